@@ -1,0 +1,31 @@
+"""Django's settings, a module per subject. Nothing outside this package reads the environment."""
+
+from config.settings.database import *
+from config.settings.mail import *
+from config.settings.product import *
+from config.settings.queues import *
+from config.settings.web import *
+
+INSTALLED_APPS = [
+    "portchecks.accounts",
+    "portchecks.inventory",
+    "portchecks.alerts",
+    "portchecks.probing",
+    "portchecks.operations",
+    "portchecks.web",
+    *WEB_APPS,
+    "django_celery_beat",
+]
+
+AUTH_USER_MODEL = "accounts.User"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"portchecks": {"level": "INFO"}},
+}

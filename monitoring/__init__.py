@@ -1,0 +1,1 @@
+"""The probing engine. It knows neither Django nor Celery."""

@@ -1,0 +1,72 @@
+"""The lanes: which work goes to which queue, and the limits of each worker pool."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from monitoring.intervals import HOUR
+
+TICK_SECONDS = 5
+# A tick claims this far ahead, so a batch has three seconds to reach a process.
+LOOKAHEAD_SECONDS = 8
+MAX_TIMEOUT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One queue with its own pool. Times are seconds, each longer than the one before it."""
+
+    queue: str
+    concurrency: int
+    prefetch: int
+    deadline: int  # A task winds up by itself.
+    soft_time_limit: int
+    hard_time_limit: int
+    lease: int  # Work that is still unfinished goes to another process.
+    memory_limit_mb: int  # A process that grew past this is replaced after its task.
+
+
+# A batch lives for the lookahead plus its longest timeout, so four overlap at worst.
+# The minutely pool adds a process for the tick and one for "check now".
+MINUTELY = Lane(
+    "portchecks-minutely",
+    concurrency=6,
+    prefetch=1,
+    deadline=30,
+    soft_time_limit=35,
+    hard_time_limit=40,
+    lease=45,
+    memory_limit_mb=200,
+)
+HOURLY = Lane(
+    "portchecks",
+    concurrency=4,
+    prefetch=1,
+    deadline=45,
+    soft_time_limit=55,
+    hard_time_limit=60,
+    lease=65,
+    memory_limit_mb=200,
+)
+ALERTS = Lane(
+    "portchecks-alerts",
+    concurrency=2,
+    prefetch=1,
+    deadline=10,
+    soft_time_limit=35,
+    hard_time_limit=40,
+    lease=45,
+    memory_limit_mb=150,
+)
+
+PROBE_LANES = (MINUTELY, HOURLY)
+LANES = {lane.queue: lane for lane in (*PROBE_LANES, ALERTS)}
+
+
+class Recurring(Protocol):
+    @property
+    def interval(self) -> int: ...
+
+
+def queue_for(check: Recurring) -> str:
+    """The only place that chooses between the two probe lanes."""
+    return MINUTELY.queue if check.interval < HOUR else HOURLY.queue

@@ -1,0 +1,73 @@
+"""What a probe can see."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Expected(StrEnum):
+    OPEN = "open"
+    CLOSED = "closed"
+
+
+class Family(StrEnum):
+    BOTH = "both"
+    IPV4 = "ipv4"
+    IPV6 = "ipv6"
+
+
+class Observed(StrEnum):
+    OPEN = "open"
+    CLOSED = "closed"
+    FILTERED = "filtered"
+    UNKNOWN = "unknown"
+
+
+class Reason(StrEnum):
+    NONE = ""
+    REFUSED = "refused"
+    TIMEOUT = "timeout"
+    REJECTED = "rejected"
+    NO_SUCH_NAME = "no_such_name"
+    NO_ADDRESS = "no_address"
+    TOO_MANY_ADDRESSES = "too_many_addresses"
+    BLOCKED = "blocked"
+    RESOLVER_FAILED = "resolver_failed"
+    NO_ROUTE = "no_route"
+    NO_SOCKETS = "no_sockets"
+    PROBER_ERROR = "prober_error"
+
+    @property
+    def sentence(self) -> str:
+        return _SENTENCES[self]
+
+
+MAX_ADDRESSES = 32
+
+_SENTENCES = {
+    Reason.NONE: "",
+    Reason.REFUSED: "The connection was refused.",
+    Reason.TIMEOUT: "Nothing answered in time.",
+    Reason.REJECTED: "A router or firewall rejected the connection.",
+    Reason.NO_SUCH_NAME: "The name does not exist.",
+    Reason.NO_ADDRESS: "The host has no address in the chosen address family.",
+    Reason.TOO_MANY_ADDRESSES: f"The name has more than {MAX_ADDRESSES} addresses.",
+    Reason.BLOCKED: "The address is outside PORTCHECKS_ALLOWED_NETWORKS.",
+    Reason.RESOLVER_FAILED: "The name server failed or did not answer.",
+    Reason.NO_ROUTE: "Not checked: Portchecks has no route to this address.",
+    Reason.NO_SOCKETS: "Not checked: Portchecks ran out of sockets.",
+    Reason.PROBER_ERROR: "Not checked: Portchecks could not open a connection.",
+}
+
+# Any other unknown is the prober's fault, and alerts no customer.
+CUSTOMERS_TO_FIX = frozenset(
+    {Reason.NO_SUCH_NAME, Reason.NO_ADDRESS, Reason.TOO_MANY_ADDRESSES, Reason.BLOCKED}
+)
+
+
+class Observation(NamedTuple):
+    """What one address answered. The address is empty when the name gave none."""
+
+    address: str
+    observed: Observed
+    reason: Reason = Reason.NONE
+    connect_us: int | None = None

@@ -1,0 +1,39 @@
+"""From what each address answered to one verdict on the check."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from monitoring.observations import CUSTOMERS_TO_FIX, Expected, Observation, Observed, Reason
+
+
+class Verdict(StrEnum):
+    PENDING = "pending"
+    OK = "ok"
+    DEVIATING = "deviating"
+    UNCHECKABLE = "uncheckable"  # Unknown, and the customer's to fix.
+    PROBER_FAULT = "prober_fault"  # Unknown, and the operator's to fix.
+
+
+# The worst address decides. A prober's fault may hide anything, but not a deviation seen elsewhere.
+_WORST_FIRST = (Verdict.DEVIATING, Verdict.UNCHECKABLE, Verdict.PROBER_FAULT, Verdict.OK)
+
+
+def judge(expected: str, observations: Sequence[Observation]) -> tuple[Verdict, Observation]:
+    """The verdict, and the observation that decides it."""
+    if len(observations) == 1:
+        return _judge_address(expected, observations[0]), observations[0]
+    judged = [(_judge_address(expected, seen), seen) for seen in _within_reach(observations)]
+    return min(judged, key=lambda pair: _WORST_FIRST.index(pair[0]))
+
+
+def _judge_address(expected: str, seen: Observation) -> Verdict:
+    if seen.observed is Observed.UNKNOWN:
+        return Verdict.UNCHECKABLE if seen.reason in CUSTOMERS_TO_FIX else Verdict.PROBER_FAULT
+    as_expected = (seen.observed is Observed.OPEN) == (expected == Expected.OPEN)
+    return Verdict.OK if as_expected else Verdict.DEVIATING
+
+
+def _within_reach(observations: Sequence[Observation]) -> Sequence[Observation]:
+    """Leave out an address family to which the prober has no route at all."""
+    routed = {":" in seen.address for seen in observations if seen.reason is not Reason.NO_ROUTE}
+    return [seen for seen in observations if (":" in seen.address) in routed] or observations

@@ -1,0 +1,74 @@
+from typing import Self
+
+from django.db import models
+from django.db.models import Case, Value, When
+
+from monitoring.clock import now_ms
+from monitoring.intervals import DEFAULT_INTERVAL, SPELLINGS
+from monitoring.observations import Expected, Observed
+from monitoring.verdict import Verdict
+from portchecks.accounts.models import Team
+from portchecks.inventory.models.server import Server
+
+MAX_CHECKS_PER_SERVER = 256
+# Confirming probes come a tick apart, and five still fit in "the interval plus 30 seconds".
+MAX_CONFIRMATIONS = 5
+
+
+class Status(models.TextChoices):
+    """In the order in which they need attention."""
+
+    DEVIATING = "deviating"
+    UNKNOWN = "unknown"
+    STALE = "stale"
+    PENDING = "pending"
+    OK = "ok", "OK"
+    PAUSED = "paused"
+
+
+class CheckQuerySet(models.QuerySet["Check"]):
+    def of(self, team: Team) -> Self:
+        return self.filter(server__team=team)
+
+    def with_status(self) -> Self:
+        """Add `status`. It is worked out on reading, so a check turns stale with no worker."""
+        return self.annotate(
+            status=Case(
+                When(paused=True, then=Value(Status.PAUSED)),
+                When(state__fresh_until_ms__lt=now_ms(), then=Value(Status.STALE)),
+                When(state__observed=Observed.UNKNOWN, then=Value(Status.UNKNOWN)),
+                When(state__confirmed=Verdict.UNCHECKABLE, then=Value(Status.UNKNOWN)),
+                When(state__confirmed=Verdict.DEVIATING, then=Value(Status.DEVIATING)),
+                When(state__confirmed=Verdict.OK, then=Value(Status.OK)),
+                default=Value(Status.PENDING),
+                output_field=models.CharField(),
+            )
+        )
+
+
+class Check(models.Model):
+    """What a user asks for. Foreign keys to it are named `port_check`: Django owns `check`."""
+
+    server = models.ForeignKey(Server, models.CASCADE, related_name="checks", db_index=False)
+    port = models.PositiveIntegerField()
+    label = models.CharField(max_length=100, blank=True)
+    expected = models.CharField(
+        max_length=6,
+        choices={state.value: state.value for state in Expected},
+        default=Expected.OPEN.value,
+    )
+    interval = models.PositiveIntegerField(choices=SPELLINGS, default=DEFAULT_INTERVAL)
+    timeout = models.FloatField(default=5)
+    confirmations = models.PositiveSmallIntegerField(default=3)
+    paused = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = CheckQuerySet.as_manager()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("server", "port"), name="one_port_per_server"),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.server} port {self.port}"

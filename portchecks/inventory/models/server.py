@@ -1,0 +1,35 @@
+from typing import Self
+
+from django.db import models
+
+from monitoring.observations import Family
+from portchecks.accounts.models import Team
+
+FAMILY_LABELS = {
+    Family.BOTH.value: "IPv4 and IPv6",
+    Family.IPV4.value: "IPv4 only",
+    Family.IPV6.value: "IPv6 only",
+}
+
+
+class ServerQuerySet(models.QuerySet["Server"]):
+    def of(self, team: Team) -> Self:
+        return self.filter(team=team)
+
+
+class Server(models.Model):
+    team = models.ForeignKey(Team, models.CASCADE, related_name="servers", db_index=False)
+    name = models.CharField(max_length=253)
+    host = models.CharField(max_length=253)
+    family = models.CharField(
+        "address family", max_length=4, choices=FAMILY_LABELS, default=Family.BOTH.value
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = ServerQuerySet.as_manager()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("team", "name"), name="one_name_per_team"),)
+
+    def __str__(self) -> str:
+        return self.name

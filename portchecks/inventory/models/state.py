@@ -1,0 +1,67 @@
+from datetime import datetime
+
+from django.db import models
+
+from monitoring.clock import to_datetime
+from monitoring.observations import Observation, Reason
+from monitoring.packing import RecentResult, unpack_observations, unpack_results
+from monitoring.verdict import Verdict
+from portchecks.inventory.models.check import Check
+
+
+class CheckState(models.Model):
+    """What probes found. Every probe rewrites the row, so only its key is indexed."""
+
+    port_check = models.OneToOneField(Check, models.CASCADE, primary_key=True, related_name="state")
+    # Raised by an edit, so that the result of a probe already under way is dropped.
+    revision = models.IntegerField(default=0)
+    last_slot_ms = models.BigIntegerField(default=0)
+    last_due_ms = models.BigIntegerField(default=0)
+    fresh_until_ms = models.BigIntegerField(default=0)
+
+    probed_at_ms = models.BigIntegerField(null=True)
+    observed = models.CharField(max_length=8, blank=True)
+    reason = models.CharField(max_length=20, blank=True)
+    connect_us = models.IntegerField(null=True)
+    addresses = models.TextField(blank=True)
+    recent = models.BinaryField(default=b"")
+
+    latest = models.CharField(max_length=12, default=Verdict.PENDING.value)
+    confirmed = models.CharField(max_length=12, default=Verdict.PENDING.value)
+    # Results in a row that contradict `confirmed`, and when the first of them was seen.
+    streak = models.SmallIntegerField(default=0)
+    streak_since_ms = models.BigIntegerField(default=0)
+
+    # The running tally of one hour, counted from the epoch.
+    hour = models.IntegerField(default=0)
+    probes = models.IntegerField(default=0)
+    deviations = models.IntegerField(default=0)
+    unknowns = models.IntegerField(default=0)
+    missed = models.IntegerField(default=0)
+    connects = models.IntegerField(default=0)
+    connect_total_us = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"State of check {self.pk}"
+
+    @property
+    def probed_at(self) -> datetime | None:
+        return None if self.probed_at_ms is None else to_datetime(self.probed_at_ms)
+
+    @property
+    def connect_ms(self) -> float | None:
+        return None if self.connect_us is None else self.connect_us / 1000
+
+    @property
+    def reason_sentence(self) -> str:
+        return Reason(self.reason).sentence
+
+    @property
+    def observations(self) -> list[Observation]:
+        """What each address answered to the last probe."""
+        return unpack_observations(self.addresses)
+
+    @property
+    def recent_results(self) -> list[RecentResult]:
+        """Newest first."""
+        return unpack_results(bytes(self.recent))

@@ -1,0 +1,88 @@
+"""Keeps each check's schedule and state in step with what users ask for.
+
+Call these inside the transaction that changes the checks. Each takes state rows before schedule
+rows, as recording does, so that the two cannot deadlock.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from monitoring.clock import now_ms
+from monitoring.slots import STALE_AFTER_MS, first_probe_ms, next_slot_ms
+from monitoring.verdict import Verdict
+from portchecks.inventory.models import Check, CheckState, Schedule
+
+_PIECE = 2000
+
+
+def start(checks: Sequence[Check]) -> None:
+    """Schedule checks that were just created."""
+    for piece in _pieces(checks):
+        _plan(piece)
+
+
+def restart(checks: Sequence[Check], *, forget_verdict: bool) -> None:
+    """Schedule edited, paused or resumed checks afresh. Their history stays.
+
+    Forget the verdict when it no longer describes the check: after a pause, or a change of host,
+    address family, port or expected state.
+    """
+    forgotten = {
+        "confirmed": Verdict.PENDING,
+        "latest": Verdict.PENDING,
+        "streak": 0,
+        "observed": "",
+        "reason": "",
+        "addresses": "",
+        "connect_us": None,
+    }
+    for piece in _pieces(checks):
+        ids = [check.pk for check in piece]
+        CheckState.objects.filter(pk__in=ids).update(
+            revision=F("revision") + 1, **(forgotten if forget_verdict else {})
+        )
+        Schedule.objects.filter(pk__in=ids).delete()
+        _plan(piece)
+
+
+@transaction.atomic
+def request_probes(checks: QuerySet[Check]) -> int:
+    """Make the unpaused ones due now, leaving their slots alone. Returns how many there are."""
+    return Schedule.objects.filter(port_check__in=checks.values("pk")).update(extra_due_ms=now_ms())
+
+
+def _plan(checks: Sequence[Check]) -> None:
+    now = now_ms()
+    states, schedules = [], []
+    for check in checks:
+        slot = next_slot_ms(check.pk, check.interval, now)
+        first = first_probe_ms(check.pk, check.interval, now)
+        states.append(
+            CheckState(
+                port_check_id=check.pk,
+                last_slot_ms=slot - check.interval * 1000,
+                fresh_until_ms=first + STALE_AFTER_MS,
+            )
+        )
+        if not check.paused:
+            schedules.append(
+                Schedule(
+                    port_check_id=check.pk,
+                    interval=check.interval,
+                    next_slot_ms=slot,
+                    extra_due_ms=first if first < slot else None,
+                )
+            )
+    CheckState.objects.bulk_create(
+        states,
+        update_conflicts=True,
+        unique_fields=["port_check"],
+        update_fields=["last_slot_ms", "fresh_until_ms"],
+    )
+    Schedule.objects.bulk_create(schedules)
+
+
+def _pieces(checks: Sequence[Check]) -> Iterator[Sequence[Check]]:
+    return (checks[at : at + _PIECE] for at in range(0, len(checks), _PIECE))

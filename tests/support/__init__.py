@@ -1,0 +1,1 @@
+"""Real parts for tests and benchmarks: ports, servers and the product itself."""

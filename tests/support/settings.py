@@ -1,0 +1,8 @@
+from config.settings import *  # noqa: F403
+from config.settings import DATABASES, PORTCHECKS_DATA_DIR
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # In memory, threads would share one connection and never meet a lock.
+    DATABASES["default"]["TEST"] = {"NAME": PORTCHECKS_DATA_DIR / "test.sqlite3"}

@@ -52,6 +52,9 @@ class Incident(models.Model):
     opened_at = models.DateTimeField(db_index=True)
     resolved_at = models.DateTimeField(null=True, blank=True)
     resolution = models.CharField(max_length=10, choices=Resolution, blank=True)
+    observed_at_recovery = models.CharField(max_length=8, blank=True)
+    # The check passes now, but asks about another host, port or expected state.
+    recovered_by_edit = models.BooleanField(default=False)
 
     objects = IncidentQuerySet.as_manager()
 
@@ -82,9 +85,12 @@ class Delivery(models.Model):
         WAITING = "waiting"
         SENT = "sent"
         FAILED = "failed"
+        SKIPPED = "skipped"
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="deliveries")
-    incident = models.ForeignKey(Incident, models.CASCADE, related_name="deliveries")
+    incident = models.ForeignKey(
+        Incident, models.CASCADE, related_name="deliveries", db_index=False
+    )
     event = models.CharField(max_length=8, choices=Event)
     recipient = models.EmailField()
     message_id = models.UUIDField(default=uuid.uuid4)
@@ -92,11 +98,27 @@ class Delivery(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    # While a worker holds the row, this is when its lease ends.
     next_attempt_at = models.DateTimeField(default=timezone.now)
+    # When `next_attempt_at` was set. If that lies in the future, the clock has stepped back.
+    scheduled_at = models.DateTimeField(default=timezone.now)
+    lease = models.UUIDField(null=True, blank=True)
     sent_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         verbose_name_plural = "deliveries"
+        indexes = (
+            models.Index(
+                fields=("team", "next_attempt_at", "id"),
+                condition=Q(state="waiting"),
+                name="delivery_outbox",
+            ),
+        )
+        constraints = (
+            models.UniqueConstraint(
+                fields=("incident", "event", "recipient"), name="one_delivery_per_recipient"
+            ),
+        )
 
     def __str__(self) -> str:
         return f"{self.get_event_display()} to {self.recipient}"

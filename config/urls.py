@@ -1,4 +1,10 @@
 from django.contrib import admin
-from django.urls import path
+from django.urls import include, path
 
-urlpatterns = [path("admin/", admin.site.urls)]
+admin.autodiscover()
+
+urlpatterns = [
+    path("", include("portchecks.web.urls")),
+    path("accounts/", include("portchecks.web.account_urls")),
+    path("admin/", admin.site.urls),
+]

@@ -1,0 +1,48 @@
+"""Making teams and their first people."""
+
+from itertools import count
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import transaction
+from django.utils.text import slugify
+
+from portchecks.accounts.models import Membership, Team, User
+
+
+@transaction.atomic
+def create_team(slug: str, owner: User, name: str = "") -> Team:
+    if Team.objects.filter(slug__iexact=slug).exists():
+        raise ValidationError({"slug": f"A team called {slug} already exists."})
+    team = Team(slug=slug, name=name or slug)
+    team.full_clean(exclude=None if name else ["name"])
+    team.save()
+    Membership.objects.create(team=team, user=owner, role=Membership.Role.OWNER)
+    return team
+
+
+def find_or_create_user(email: str) -> User:
+    """A new person has no password until they follow a link."""
+    email = email.strip().lower()
+    try:
+        validate_email(email)
+    except ValidationError:
+        raise ValidationError({"email": f"{email!r} is not an email address."}) from None
+    return User.objects.filter(email__iexact=email).first() or User.objects.create_user(email)
+
+
+@transaction.atomic
+def create_first_operator(email: str, password: str, team_name: str) -> tuple[User, Team]:
+    user = find_or_create_user(email)
+    user.is_active = user.is_staff = user.is_superuser = True
+    user.set_password(password)
+    user.save()
+    # They may have run `create_team` for the same team before they followed the link.
+    team = user.teams.filter(slug=slugify(team_name)).first()
+    return user, team or create_team(_free_slug(team_name), user, team_name)
+
+
+def _free_slug(name: str) -> str:
+    stem = slugify(name)[:40] or "team"
+    candidates = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(slug for slug in candidates if not Team.objects.filter(slug__iexact=slug).exists())

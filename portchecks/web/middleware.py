@@ -1,0 +1,43 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import is_valid_path
+from whitenoise.middleware import WhiteNoiseMiddleware
+
+from portchecks.web.live import is_refresh
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+
+def answer_watchdogs(get_response: Handler) -> Handler:
+    """Answer /healthz ahead of the Host check and the HTTPS redirect: watchdogs dial an address."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if request.path_info.startswith("/healthz") and (match := is_valid_path(request.path_info)):
+            response: HttpResponseBase = match.func(request)
+            return response
+        return get_response(request)
+
+    return middleware
+
+
+class StaticFilesMiddleware(WhiteNoiseMiddleware):
+    """Sends each file whole. Under ASGI, Django does so anyway to WhiteNoise's stream, and warns."""
+
+    @staticmethod
+    def serve(static_file: Any, request: HttpRequest) -> HttpResponse:
+        found = static_file.get_response(request.method, request.META)
+        # HttpResponse reads the file and closes it.
+        return HttpResponse(found.file or b"", status=found.status, headers=dict(found.headers))
+
+
+class SignInRequiredMiddleware(LoginRequiredMiddleware):
+    """Every view needs a signed-in person unless it is marked `login_not_required`."""
+
+    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
+        if is_refresh(request):
+            # htmx would follow a redirect, and put the sign-in page inside the open one.
+            return HttpResponse(status=401)
+        return super().handle_no_permission(request, view_func)

@@ -1,0 +1,15 @@
+"""Lists live under their team. A server or a check is found by its id alone, so links stay short."""
+
+from django.urls import path
+
+from portchecks.web.views import health, home, incidents, server_list, server_page, setup
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("healthz", health.healthz, name="healthz"),
+    path("setup/<token>/", setup.setup, name="setup"),
+    path("incidents/", incidents.all_incidents, name="incidents"),
+    path("teams/<slug:slug>/", server_list.server_list, name="servers"),
+    path("teams/<slug:slug>/incidents/", incidents.team_incidents, name="team_incidents"),
+    path("servers/<int:server_id>/", server_page.server_page, name="server"),
+]

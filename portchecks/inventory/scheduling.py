@@ -50,7 +50,13 @@ def restart(checks: Sequence[Check], *, forget_verdict: bool) -> None:
 @transaction.atomic
 def request_probes(checks: QuerySet[Check]) -> int:
     """Make the unpaused ones due now, leaving their slots alone. Returns how many there are."""
-    return Schedule.objects.filter(port_check__in=checks.values("pk")).update(extra_due_ms=now_ms())
+    return make_due(Schedule.objects.filter(port_check__in=checks.values("pk")), now_ms())
+
+
+def make_due(schedules: QuerySet[Schedule], due_ms: int) -> int:
+    """Ask for one probe between slots."""
+    in_lock_order = schedules.select_for_update(no_key=True).order_by("pk").values("pk")
+    return Schedule.objects.filter(pk__in=in_lock_order).update(extra_due_ms=due_ms)
 
 
 def _plan(checks: Sequence[Check]) -> None:

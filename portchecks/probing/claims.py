@@ -1,0 +1,75 @@
+"""Takes what falls due off the schedule, so that nobody else takes it too."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db.models import F, Window
+from django.db.models.functions import RowNumber
+
+from monitoring.lanes import LOOKAHEAD_SECONDS, TICK_SECONDS
+from monitoring.slots import STEP_MS
+from portchecks.inventory.models import Schedule
+from portchecks.probing import sql
+
+# However many are asked for at once, probes between slots start at this pace.
+EXTRAS_PER_SECOND = 1000
+# Two probes of one check that would be closer than this become one.
+_TOO_CLOSE_MS = 2000
+_LOOKAHEAD_MS = LOOKAHEAD_SECONDS * 1000
+
+
+class Claim(NamedTuple):
+    due_ms: int
+    check_id: int
+    interval: int
+
+
+def claim_due(intervals: Sequence[int], now_ms: int, limit: int) -> list[Claim]:
+    """Up to `limit` regular slots, oldest first, and a tick's worth of extra probes."""
+    _rewind_after_clock_step(intervals, now_ms)
+    horizon_ms = now_ms + _LOOKAHEAD_MS
+    slots = [
+        Claim(*row) for row in sql.claim_slots(intervals, now_ms + _TOO_CLOSE_MS, horizon_ms, limit)
+    ]
+    extras = _claim_extras(intervals, now_ms, horizon_ms)
+    if extras:
+        slot_of = {claim.check_id: max(claim.due_ms, now_ms) for claim in slots}
+        extras = [
+            extra
+            for extra in extras
+            if abs(slot_of.get(extra.check_id, 0) - extra.due_ms) > _TOO_CLOSE_MS
+        ]
+    return sorted(slots + extras)
+
+
+def _claim_extras(intervals: Sequence[int], now_ms: int, horizon_ms: int) -> list[Claim]:
+    due = Schedule.objects.filter(interval__in=intervals, extra_due_ms__lt=horizon_ms)
+    # Teams take turns, so one team's mass outage cannot delay another's confirmations.
+    turn = Window(RowNumber(), partition_by="port_check__server__team", order_by="extra_due_ms")
+    ids = list(
+        due.annotate(turn=turn)
+        .order_by("turn")
+        .values_list("pk", flat=True)[: EXTRAS_PER_SECOND * TICK_SECONDS]
+    )
+    if not ids:
+        return []
+    unlocked = due.filter(pk__in=ids).select_for_update(skip_locked=True, no_key=True)
+    rows = {row[0]: row for row in unlocked.values_list("pk", "extra_due_ms", "interval")}
+    Schedule.objects.filter(pk__in=rows).update(extra_due_ms=None)
+    per_step = EXTRAS_PER_SECOND * STEP_MS // 1000
+    return [
+        Claim(max(due_ms or 0, now_ms + place // per_step * STEP_MS), check_id, interval)
+        for place, (check_id, due_ms, interval) in enumerate(rows[pk] for pk in ids if pk in rows)
+    ]
+
+
+def _rewind_after_clock_step(intervals: Sequence[int], now_ms: int) -> None:
+    """A clock that was set back leaves due times too far ahead. Pull them back, on their grid."""
+    for interval in intervals:
+        interval_ms = interval * 1000
+        latest_ms = now_ms + _LOOKAHEAD_MS + interval_ms + _TOO_CLOSE_MS
+        ahead = Schedule.objects.filter(interval=interval, next_slot_ms__gt=latest_ms)
+        ahead.update(next_slot_ms=now_ms + (F("next_slot_ms") - now_ms) % interval_ms)
+    Schedule.objects.filter(interval__in=intervals, extra_due_ms__gt=now_ms + 70_000).update(
+        extra_due_ms=now_ms
+    )

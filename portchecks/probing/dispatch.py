@@ -1,0 +1,117 @@
+"""Turns due checks into batches, and wakes a worker on the lane that `queue_for` names."""
+
+import logging
+import math
+from collections.abc import Sequence
+
+from celery import current_app
+from django.db import transaction
+from django.db.models import QuerySet
+
+from monitoring.clock import now_ms
+from monitoring.intervals import INTERVALS
+from monitoring.lanes import LANES, TICK_SECONDS, queue_for
+from portchecks.inventory.models import Check
+from portchecks.inventory.scheduling import request_probes
+from portchecks.probing.claims import Claim, claim_due
+from portchecks.probing.models import Batch, LaneTick
+
+logger = logging.getLogger(__name__)
+
+MAX_BATCH_SIZE = 15_000
+# Bounds the queue. What cannot be claimed stays on the schedule, and turns late there.
+MAX_WAITING_BATCHES = 6
+MAX_ATTEMPTS = 3
+# A second beat would otherwise halve each batch, and so double the processes that a lane needs.
+_MIN_TICK_GAP_MS = TICK_SECONDS * 1000 // 2 + 100
+
+
+def tick(queue: str) -> None:
+    """Claim what falls due on this lane in the next few seconds."""
+    with transaction.atomic():
+        last = _lock_lane(queue)
+        now = now_ms()
+        if abs(now - last.at_ms) < _MIN_TICK_GAP_MS:
+            return
+        room = MAX_WAITING_BATCHES - _revive_batches(queue, now)
+        intervals = [i for i in INTERVALS if queue_for(Check(interval=i)) == queue]
+        if room > 0 and intervals:
+            claims = claim_due(intervals, now, room * MAX_BATCH_SIZE)
+            count = min(room, math.ceil(len(claims) / MAX_BATCH_SIZE))
+            # Dealt like cards, so that each batch spans the whole window at a share of the rate.
+            for first in range(count):
+                _create_batch(claims[first::count], now)
+        last.at_ms, last.took_ms = now, max(0, now_ms() - now)
+        last.save()
+
+
+def dispatch_for(check: Check) -> Batch:
+    """Probe one check at once, on its own lane. Its regular slots stay."""
+    now = now_ms()
+    return _create_batch([Claim(now, check.pk, check.interval)], now, on_demand=True)
+
+
+@transaction.atomic
+def check_now(checks: QuerySet[Check]) -> int:
+    """Probe the unpaused ones within seconds. Returns how many there are.
+
+    A lane spares one process for single checks. The rest ride with the next tick, so that no
+    amount of clicking can take processes from the regular slots.
+    """
+    match list(checks.filter(paused=False)[:2]):
+        case [check]:
+            queue = queue_for(check)
+            _lock_lane(queue)
+            if not Batch.objects.unfinished().filter(queue=queue, on_demand=True).exists():
+                dispatch_for(check)
+                return 1
+    return request_probes(checks)
+
+
+def _lock_lane(queue: str) -> LaneTick:
+    return LaneTick.objects.select_for_update().get_or_create(queue=queue)[0]
+
+
+def _create_batch(claims: Sequence[Claim], now: int, *, on_demand: bool = False) -> Batch:
+    batch = Batch.objects.create(
+        queue=queue_for(claims[0]),
+        entries=[(claim.check_id, claim.due_ms) for claim in claims],
+        size=len(claims),
+        on_demand=on_demand,
+        created_ms=now,
+        sent_ms=now,
+    )
+    _wake_worker(batch)
+    return batch
+
+
+def _wake_worker(batch: Batch) -> None:
+    def send() -> None:
+        current_app.send_task("probing.run_batch", [batch.pk], queue=batch.queue, retry=False)
+
+    # If the broker is away, the row waits and a later tick sends it again.
+    transaction.on_commit(send, robust=True)
+
+
+def _revive_batches(queue: str, now: int) -> int:
+    """Resend batches whose message or process was lost. Returns how many are waiting."""
+    lease_ms = LANES[queue].lease * 1000
+    unfinished = Batch.objects.unfinished().filter(queue=queue).defer("entries")
+    waiting = 0
+    for batch in unfinished.select_for_update(skip_locked=True):
+        if batch.state == Batch.State.RUNNING:
+            if abs(now - (batch.started_ms or 0)) < lease_ms:
+                continue
+            logger.warning("%s: %s was not finished by %s.", queue, batch, batch.worker)
+        if batch.attempts >= MAX_ATTEMPTS:
+            logger.error("%s: gave up on %s after %d attempts.", queue, batch, batch.attempts)
+            batch.state, batch.finished_ms, batch.entries = Batch.State.GIVEN_UP, now, []
+            batch.save()
+            continue
+        waiting += 1
+        # Queues are first in, first out: a message from before this tick was lost on the way.
+        if abs(now - batch.sent_ms) >= _MIN_TICK_GAP_MS:
+            batch.state, batch.sent_ms = Batch.State.WAITING, now
+            batch.save(update_fields=["state", "sent_ms"])
+            _wake_worker(batch)
+    return waiting

@@ -1,0 +1,27 @@
+"""The DNS cache that all processes share."""
+
+from collections.abc import Iterable
+
+from monitoring.batch import Probe
+from monitoring.clock import now_ms
+from monitoring.hosts import is_address
+from monitoring.resolver import Answer, Name
+from portchecks.probing import sql
+
+
+def known_answers(probes: Iterable[Probe]) -> dict[Name, Answer]:
+    hosts = {probe.host for probe in probes if not is_address(probe.host)}
+    rows = sql.load_names(hosts, now_ms()) if hosts else []
+    return {Name(host, family): Answer(tuple(found.split())) for host, family, found in rows}
+
+
+def remember(answers: dict[Name, Answer]) -> None:
+    """Failures have no TTL, so a confirming probe asks again."""
+    now = now_ms()
+    sql.save_names(
+        [
+            (name.host, name.family, " ".join(answer.addresses), now + answer.ttl * 1000)
+            for name, answer in answers.items()
+            if answer.ttl > 0
+        ]
+    )

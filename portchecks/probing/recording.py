@@ -1,0 +1,100 @@
+"""Stores results. A check's state, its history, its incident and the mail commit together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from django.conf import settings
+from django.db import transaction
+
+from monitoring import lateness
+from monitoring.batch import Result
+from monitoring.clock import now_ms
+from monitoring.standing import HOUR_MS, Standing
+from monitoring.verdict import Verdict
+from portchecks.alerts.incidents import Change, settle
+from portchecks.inventory.models import CheckState, Schedule
+from portchecks.inventory.scheduling import make_due
+from portchecks.probing import sql
+from portchecks.probing.models import Punctuality, StateChange
+
+
+@dataclass
+class Totals:
+    probes: int = 0
+    # Slots by team id and lateness bucket.
+    slots: Counter[tuple[int, int]] = field(default_factory=Counter)
+    faults: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Totals") -> None:
+        self.probes += other.probes
+        self.slots.update(other.slots)
+        self.faults.update(other.faults)
+
+
+@transaction.atomic
+def record(results: Sequence[Result]) -> tuple[Totals, list[Result]]:
+    """Returns what was stored, and the results to offer again because their rows are locked."""
+    ids = {result.probe.check_id for result in results}
+    standings = sql.lock_standings(ids)
+    writes = _Writes(now_ms(), settings.PORTCHECKS_KEEP_RESULTS)
+    for result in results:
+        standing = standings.get(result.probe.check_id)
+        if standing and standing.revision == result.probe.revision:
+            writes.add(standing, result)
+    sql.save_standings(standings.values())
+    writes.save()
+
+    absent = list(ids - standings.keys())
+    locked = CheckState.objects.only("pk").in_bulk(absent)
+    return writes.totals, [result for result in results if result.probe.check_id in locked]
+
+
+@dataclass
+class _Writes:
+    now: int
+    keep_results: int
+    totals: Totals = field(default_factory=Totals)
+    finished_hours: list[tuple[int, ...]] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    probe_again: defaultdict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, standing: Standing, result: Result) -> None:
+        probe = result.probe
+        if (hour := standing.hour) != self.now // HOUR_MS and (
+            tally := standing.turn_to(self.now // HOUR_MS)
+        ):
+            self.finished_hours.append((hour, probe.check_id, *tally))
+
+        if (missed := standing.fill_slot(probe, self.now)) is not None:
+            self.totals.slots[probe.team_id, lateness.bucket(result.started_ms - probe.due_ms)] += 1
+            if missed:
+                self.totals.slots[probe.team_id, Punctuality.MISSED] += missed
+
+        if not (outcome := standing.take(result, self.now, self.keep_results)):
+            return
+        self.totals.probes += 1
+        if outcome.verdict is Verdict.PROBER_FAULT:
+            self.totals.faults[outcome.seen.reason] += 1
+        if outcome.newly_confirmed:
+            since_ms = standing.streak_since_ms
+            self.changes.append(Change(probe.check_id, outcome.verdict, outcome.seen, since_ms))
+        if outcome.probe_again_in_ms is not None:
+            self.probe_again[outcome.probe_again_in_ms].append(probe.check_id)
+
+    def save(self) -> None:
+        sql.add_hourly_summaries(self.finished_hours)
+        for delay_ms, ids in self.probe_again.items():
+            make_due(Schedule.objects.filter(pk__in=ids), self.now + delay_ms)
+        if self.changes:
+            StateChange.objects.bulk_create(
+                StateChange(
+                    port_check_id=change.check_id,
+                    at_ms=change.since_ms,
+                    verdict=change.verdict,
+                    observed=change.seen.observed,
+                    reason=change.seen.reason,
+                )
+                for change in self.changes
+            )
+            settle(self.changes)

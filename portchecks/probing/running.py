@@ -1,0 +1,119 @@
+"""Runs one batch: takes its lease, probes, records, and closes it."""
+
+import logging
+import time
+from collections import Counter
+from contextlib import closing
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+from django.db.models import F
+
+from monitoring.batch import REPORT_SECONDS, Probe, Report, Result, probe_batch
+from monitoring.clock import now_ms
+from monitoring.lanes import LANES
+from monitoring.observations import Reason
+from monitoring.resolver import Resolver
+from monitoring.standing import HOUR_MS, already_probed
+from portchecks.probing import names, sql
+from portchecks.probing.models import Batch, Punctuality
+from portchecks.probing.recording import Totals, record
+
+logger = logging.getLogger(__name__)
+
+# Bounds how long one transaction holds its locks, and on SQLite the whole database.
+_MAX_RESULTS_PER_WRITE = 2000
+
+
+def run_batch(batch_id: int, worker: str) -> None:
+    taken = Batch.objects.filter(pk=batch_id, state=Batch.State.WAITING).update(
+        state=Batch.State.RUNNING, started_ms=now_ms(), attempts=F("attempts") + 1, worker=worker
+    )
+    if not taken:
+        return  # A doubled message.
+    batch = Batch.objects.get(pk=batch_id)
+    deadline = time.monotonic() + LANES[batch.queue].deadline
+    probes = _still_wanted(batch)
+    store = _Store(batch)
+    reports = probe_batch(
+        probes,
+        settings.PORTCHECKS_ALLOWED_NETWORKS,
+        Resolver(settings.PORTCHECKS_NAMESERVERS),
+        names.known_answers(probes),
+        deadline - time.monotonic(),
+    )
+    with closing(reports):
+        for report in reports:
+            store.take(report)
+    while store.unsaved and time.monotonic() < deadline:
+        time.sleep(REPORT_SECONDS)
+        store.take(Report([], {}))
+    store.close(left=len(probes) - store.received + len(store.unsaved))
+
+
+def _still_wanted(batch: Batch) -> list[Probe]:
+    """Leave out what an earlier attempt recorded, and what a later slot has overtaken."""
+    now = now_ms()
+    probes = []
+    for *fields, last_due_ms in sql.load_probes(batch.entries):
+        probe = Probe(*fields)
+        overtaken = abs(now - max(probe.due_ms, batch.created_ms)) >= probe.interval * 1000
+        if not overtaken and not already_probed(probe.due_ms, last_due_ms, now):
+            probes.append(probe)
+    return probes
+
+
+class _Store:
+    """Holds results until the database takes them, and counts them for the batch's row."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._totals = Totals()
+        self._failing = False
+        self.received = 0
+        self.unsaved: list[Result] = []
+
+    def take(self, report: Report) -> None:
+        self.received += len(report.results)
+        self._batch.lookups += len(report.looked_up)
+        self._batch.failed_lookups += sum(
+            answer.problem is Reason.RESOLVER_FAILED for answer in report.looked_up.values()
+        )
+        pending, self.unsaved = self.unsaved + report.results, []
+        try:
+            names.remember(report.looked_up)
+            while pending:
+                totals, locked = record(pending[:_MAX_RESULTS_PER_WRITE])
+                del pending[:_MAX_RESULTS_PER_WRITE]
+                self._totals.add(totals)
+                self.unsaved += locked
+        except DatabaseError as error:
+            if not self._failing:
+                logger.warning("%s: results wait for the database: %s", self._batch, error)
+            self._failing = True
+            self.unsaved += pending
+            connection.close_if_unusable_or_obsolete()
+
+    @transaction.atomic
+    def close(self, left: int) -> None:
+        batch, totals, now = self._batch, self._totals, now_ms()
+        sql.add_punctuality(
+            [(team, now // HOUR_MS, bucket, n) for (team, bucket), n in totals.slots.items()]
+        )
+        buckets = Counter(batch.lateness)
+        for (_, bucket), slots in totals.slots.items():
+            buckets[str(bucket)] += slots
+        if left:
+            logger.warning("%s: %s ran out of time with %d left.", batch.queue, batch, left)
+        done = {"state": Batch.State.DONE, "finished_ms": now, "entries": []}
+        # If the lease ran out meanwhile, the row is a later attempt's to close.
+        Batch.objects.unfinished().filter(pk=batch.pk, attempts=batch.attempts).update(
+            probes=batch.probes + totals.probes,
+            missed=batch.missed + buckets.pop(str(Punctuality.MISSED), 0),
+            lateness=buckets,
+            faults=totals.faults + Counter(batch.faults),
+            lookups=batch.lookups,
+            failed_lookups=batch.failed_lookups,
+            **({"state": Batch.State.WAITING} if left else done),
+        )

@@ -1,0 +1,21 @@
+from typing import Any
+
+from celery import shared_task
+
+from monitoring.lanes import HOURLY
+from portchecks.probing import dispatch, housekeeping, running
+
+
+@shared_task(name="probing.tick")
+def tick(queue: str) -> None:
+    dispatch.tick(queue)
+
+
+@shared_task(name="probing.run_batch", bind=True)
+def run_batch(task: Any, batch_id: int) -> None:
+    running.run_batch(batch_id, task.request.hostname)
+
+
+@shared_task(name="probing.keep_history", queue=HOURLY.queue)
+def keep_history() -> None:
+    housekeeping.keep_history()

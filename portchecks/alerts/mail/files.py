@@ -1,0 +1,26 @@
+"""The mail backend for an installation with no mail server."""
+
+import logging
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.core.mail.backends.base import BaseEmailBackend
+from django.utils import timezone
+
+logger = logging.getLogger(__name__)
+
+
+class EmailBackend(BaseEmailBackend):
+    """A file for each mail. Django's own file backend writes one for each connection."""
+
+    def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
+        folder = Path(settings.EMAIL_FILE_PATH)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # Password resets land here too.
+        for message in email_messages:
+            path = folder / f"{timezone.now():%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}.eml"
+            path.write_bytes(message.message().as_bytes())
+            logger.info("EMAIL_URL is not set, so mail to %s is in %s", ", ".join(message.to), path)
+        return len(email_messages)

@@ -4,7 +4,7 @@ from monitoring.lanes import ALERTS
 from portchecks.alerts import incidents, sending, waking
 
 
-@shared_task(name=waking.DELIVER_TASK, queue=ALERTS.queue)
+@shared_task(name=waking.DELIVER_TASK)
 def deliver() -> None:
     incidents.close_unwatched()
     if sending.drain(ALERTS.deadline):

@@ -1,0 +1,30 @@
+from collections.abc import Callable
+
+from benchmarks.report import Result
+from benchmarks.run import Run
+from benchmarks.scenarios import (
+    ceiling,
+    embedded,
+    history_size,
+    lanes,
+    names,
+    neighbour,
+    prometheus,
+    scale,
+    soak,
+)
+
+SCENARIOS: dict[str, Callable[[Run], Result]] = {
+    "lanes": lanes.two_lanes,
+    "shared-queue": lanes.shared_queue,
+    "shared-queue-double": lanes.shared_queue_double,
+    "scale": scale.scale,
+    "linear": scale.linear,
+    "prometheus": prometheus.back_to_back,
+    "names": names.names,
+    "neighbour": neighbour.neighbour,
+    "embedded": embedded.embedded,
+    "ceiling": ceiling.ceiling,
+    "history-size": history_size.history_size,
+    "soak": soak.soak,
+}

@@ -1,0 +1,100 @@
+"""The same targets under Prometheus with blackbox_exporter, and then under the product."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from benchmarks.checks import Checks
+from benchmarks.product import installed
+from benchmarks.report import Result
+from benchmarks.run import Run
+from benchmarks.scenarios.scale import steady_state
+from tests.support.ports import free_port
+from tests.support.services import find_program
+
+_THEIRS = "Prometheus"
+_ADVANTAGES = (("CPU per probe", "cpu_ms_per_probe", 3), ("memory", "peak_pss_mb", 4))
+
+
+def back_to_back(run: Run) -> Result:
+    """25,000 one-minute checks, back to back with Prometheus and blackbox_exporter."""
+    result = Result()
+    checks = run.checks("load", 25_000)
+    with _prometheus(run, checks) as parts:
+        if not run.wait("waiting for its first probe", 120, run.fleet.connections):
+            raise RuntimeError("Prometheus probed nothing. Run with --keep to read its log.")
+        # Its first round creates every series, which costs more than its steady state.
+        run.wait("letting its first round pass", run.interval)
+        meter = run.measure(parts)
+    timeline = run.timeline(meter, checks)
+    their_punctuality = timeline.overall()
+    result.add_punctuality(_THEIRS, their_punctuality)
+    result.add_usage(_THEIRS, meter.summary(timeline.probes))
+
+    with installed(run) as product:
+        product.start()
+        product.add(checks)
+        label = steady_state(run, product, result, [checks], p99_ms=their_punctuality.p99_ms)
+    for name, key, times in (
+        ("CPU per probe", "cpu_ms_per_probe", 3),
+        ("memory", "peak_pss_mb", 4),
+    ):
+        theirs, ours = result.usage[_THEIRS][key], result.usage[label][key]
+        ratio = round(theirs / ours, 2) if theirs and ours else None
+        result.add(f"Less {name} than Prometheus", ratio, "times", at_least=times)
+    return result
+
+
+@contextmanager
+def _prometheus(run: Run, checks: Checks) -> Iterator[dict[str, int]]:
+    """The exporter's documented set-up, with the product's interval and timeout."""
+    exporter = f"127.0.0.1:{free_port()}"
+    module = {"prober": "tcp", "timeout": "5s", "tcp": {"preferred_ip_protocol": "ip4"}}
+    job = {
+        "job_name": "ports",
+        "scrape_interval": f"{checks.interval}s",
+        "metrics_path": "/probe",
+        "params": {"module": ["tcp_connect"]},
+        "file_sd_configs": [{"files": ["targets.json"]}],
+        "relabel_configs": [
+            {"source_labels": ["__address__"], "target_label": "__param_target"},
+            {"source_labels": ["__param_target"], "target_label": "instance"},
+            {"target_label": "__address__", "replacement": exporter},
+        ],
+    }
+    files = {
+        "blackbox.yml": {"modules": {"tcp_connect": module}},
+        "prometheus.yml": {"scrape_configs": [job]},
+        "targets.json": [{"targets": [f"{host}:{port}" for host, port in checks.targets()]}],
+    }
+    for name, content in files.items():
+        (run.folder / name).write_text(json.dumps(content))  # JSON is also YAML.
+    with (
+        _running(
+            run,
+            find_program("prometheus-blackbox-exporter", "blackbox_exporter"),
+            "--config.file=blackbox.yml",
+            f"--web.listen-address={exporter}",
+        ) as exporter_pid,
+        _running(
+            run,
+            find_program("prometheus"),
+            "--config.file=prometheus.yml",
+            "--storage.tsdb.path=tsdb",
+            f"--web.listen-address=127.0.0.1:{free_port()}",
+        ) as prometheus_pid,
+    ):
+        yield {"prometheus": prometheus_pid, "blackbox_exporter": exporter_pid}
+
+
+@contextmanager
+def _running(run: Run, *command: str) -> Iterator[int]:
+    with (
+        (run.folder / "prometheus.log").open("a") as log,
+        subprocess.Popen(command, cwd=run.folder, stdout=log, stderr=log) as process,
+    ):
+        try:
+            yield process.pid
+        finally:
+            process.kill()

@@ -1,0 +1,61 @@
+"""Plain load: one-minute checks of open ports, ten to a server."""
+
+import statistics
+
+from benchmarks.checks import Checks
+from benchmarks.product import Product, installed
+from benchmarks.report import Result
+from benchmarks.run import Run
+from monitoring.lanes import HOURLY, TICK_SECONDS
+
+
+def scale(run: Run) -> Result:
+    """100,000 one-minute checks."""
+    result = Result()
+    with installed(run) as product:
+        product.start()
+        checks = run.checks("load", 100_000)
+        product.add(checks)
+        steady_state(run, product, result, [checks], p99_ms=50, memory_mb=1000)
+    return result
+
+
+def linear(run: Run) -> Result:
+    """10,000 and 50,000 one-minute checks, to set beside `scale`."""
+    result = Result()
+    sets = []
+    with installed(run) as product:
+        product.start()
+        for team, count in (("first", 10_000), ("more", 40_000)):
+            sets.append(run.checks(team, count))
+            product.add(sets[-1])
+            steady_state(run, product, result, sets, p99_ms=50)
+    return result
+
+
+def steady_state(
+    run: Run,
+    product: Product,
+    result: Result,
+    sets: list[Checks],
+    p99_ms: float | None = None,
+    memory_mb: float | None = None,
+) -> str:
+    """Settle, measure one window and add its figures. Returns their label."""
+    label = f"{sum(map(len, sets)):,} checks"
+    result.details.setdefault("settled_in_s", {})[label] = product.settle()
+    ticks: list[tuple[int | None, int | None]] = []
+
+    def note_ticks() -> None:
+        ticks.append((product.records.tick_ms(), product.records.tick_ms(HOURLY.queue)))
+
+    with run.measuring(product.parts) as meter:
+        run.wait("measuring", run.options.window, until=note_ticks, every=TICK_SECONDS)
+    timeline = run.timeline(meter, *sets)
+    result.add_punctuality(label, timeline.overall(), p99_ms)
+    result.add_usage(label, meter.summary(timeline.probes), memory_mb)
+    # Nothing is due on the hourly lane, so its tick shows what the table's size alone costs.
+    for name, took in zip(("tick", "tick with nothing due"), zip(*ticks, strict=True), strict=True):
+        known = [ms for ms in took if ms is not None]
+        result.add(f"{label}: median {name}", statistics.median(known) if known else None, "ms")
+    return label

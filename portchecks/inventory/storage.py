@@ -3,13 +3,12 @@
 Only `writes` and the importer call this, inside `team_lock`.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from portchecks.accounts.models import Team
 from portchecks.inventory import scheduling
@@ -17,12 +16,19 @@ from portchecks.inventory.models import Check, CheckState, Server
 from portchecks.inventory.validation import Fields
 
 T = TypeVar("T")
+Row = TypeVar("Row", Server, Check)
 
 # Rows to a statement: well below SQLite's limit on variables.
 _PIECE = 2000
 # After a change to one of these, the verdict no longer describes the check.
-_WHAT_IS_ASKED = {"host", "family", "port", "expected", "paused"}
+_WHAT_IS_ASKED = {"port", "expected", "paused"}
 _COSMETIC = {"name", "label"}
+
+
+@dataclass(frozen=True, slots=True)
+class Change(Generic[Row]):
+    row: Row  # As it is to be, with every field set.
+    before: Fields  # The stored values of the fields that differ.
 
 
 @contextmanager
@@ -45,19 +51,29 @@ def add_checks(checks: Sequence[Check]) -> None:
     scheduling.start(checks)
 
 
-def change_servers(changes: Iterable[tuple[int, Fields]]) -> None:
-    """Take pairs of a server's id and the fields that differ from what is stored."""
-    for ids, fields in _alike(changes):
-        Server.objects.filter(pk__in=ids).update(**fields)
-        _reschedule(Check.objects.filter(server__in=ids), fields)
+def change_servers(changes: Sequence[Change[Server]]) -> None:
+    _overwrite(Server, changes)
+    moved = [change.row.pk for change in changes if change.before.keys() - _COSMETIC]
+    for piece in pieces(moved):
+        scheduling.restart(_to_schedule(server__in=piece), forget_verdict=True)
 
 
-def change_checks(changes: Iterable[tuple[int, Fields]]) -> None:
-    """Take pairs of a check's id and the fields that differ from what is stored."""
-    for ids, fields in _alike(changes):
-        checks = Check.objects.filter(pk__in=ids)
-        checks.update(**fields)
-        _reschedule(checks, fields)
+def change_checks(changes: Sequence[Change[Check]]) -> None:
+    _overwrite(Check, changes)
+    asked_anew, retimed = [], []
+    for change in changes:
+        if change.before.keys() & _WHAT_IS_ASKED:
+            asked_anew.append(change.row)
+        elif change.before.keys() - _COSMETIC:
+            retimed.append(change.row)
+    scheduling.restart(asked_anew, forget_verdict=True)
+    scheduling.restart(retimed, forget_verdict=False)
+
+
+def set_paused(ids: Sequence[int], paused: bool) -> None:
+    for piece in pieces(ids):
+        Check.objects.filter(pk__in=piece).update(paused=paused)
+        scheduling.restart(_to_schedule(pk__in=piece), forget_verdict=True)
 
 
 def remove_checks(ids: Sequence[int]) -> None:
@@ -73,28 +89,26 @@ def remove_servers(ids: Sequence[int]) -> None:
         Server.objects.filter(pk__in=piece).only("pk").delete()
 
 
-def differences(stored: Fields, wanted: Fields) -> Fields:
-    return {name: value for name, value in wanted.items() if value != stored[name]}
+def replaced(stored: Fields, wanted: Fields) -> Fields:
+    """The stored values that `wanted` replaces."""
+    return {name: stored[name] for name, value in wanted.items() if value != stored[name]}
 
 
 def pieces(items: Sequence[T]) -> Iterator[Sequence[T]]:
     return (items[at : at + _PIECE] for at in range(0, len(items), _PIECE))
 
 
-def _alike(changes: Iterable[tuple[int, Fields]]) -> Iterator[tuple[Sequence[int], Fields]]:
-    """Group the rows that get the same change, so that they share a statement."""
-    groups = defaultdict(list)
-    for pk, fields in changes:
-        if fields:
-            groups[tuple(fields.items())].append(pk)
-    for items, ids in groups.items():
-        for piece in pieces(ids):
-            yield piece, dict(items)
-
-
-def _reschedule(checks: QuerySet[Check], changed: Fields) -> None:
-    if changed.keys() - _COSMETIC:
-        scheduling.restart(
-            list(checks.only("interval", "paused").order_by("pk")),
-            forget_verdict=not _WHAT_IS_ASKED.isdisjoint(changed),
+def _overwrite(model: type[Row], changes: Sequence[Change[Row]]) -> None:
+    # An upsert of rows that exist: bulk_update builds a CASE for each value, many times slower.
+    if names := {name for change in changes for name in change.before}:
+        model.objects.bulk_create(
+            [change.row for change in changes],
+            batch_size=_PIECE,
+            update_conflicts=True,
+            unique_fields=["id"],
+            update_fields=sorted(names),
         )
+
+
+def _to_schedule(**filters: Sequence[int]) -> list[Check]:
+    return list(Check.objects.filter(**filters).only("interval", "paused").order_by("pk"))

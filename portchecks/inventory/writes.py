@@ -36,7 +36,8 @@ def update_server(server: Server, **changes: Any) -> Server:
         fields = validation.clean_server(changes, stored)
         if fields["name"] != stored["name"]:
             _require_free_name(server.team_id, fields["name"])
-        storage.change_servers([(server.pk, storage.differences(stored, fields))])
+        row = Server(pk=server.pk, team_id=server.team_id, **fields)
+        storage.change_servers([storage.Change(row, storage.replaced(stored, fields))])
     vars(server).update(fields)
     return server
 
@@ -72,7 +73,8 @@ def update_check(check: Check, **changes: Any) -> Check:
         fields = validation.clean_check(changes, stored)
         if fields["port"] != stored["port"]:
             _require_free_ports(check.server_id, [fields["port"]])
-        storage.change_checks([(check.pk, storage.differences(stored, fields))])
+        row = Check(pk=check.pk, server_id=check.server_id, **fields)
+        storage.change_checks([storage.Change(row, storage.replaced(stored, fields))])
     vars(check).update(fields)
     return check
 
@@ -81,7 +83,7 @@ def set_paused(checks: QuerySet[Check], paused: bool) -> int:
     """Returns how many checks it changed."""
     with _lock_teams_of(checks):
         ids = _ids(checks, paused=not paused)
-        storage.change_checks((pk, {"paused": paused}) for pk in ids)
+        storage.set_paused(ids, paused)
     return len(ids)
 
 

@@ -1,0 +1,54 @@
+"""Writes a team's checks in a form that an import reads back unchanged."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from monitoring.intervals import SPELLINGS
+from portchecks.accounts.models import Team
+from portchecks.inventory.models import Check
+from portchecks.inventory.spreadsheets import guard
+from portchecks.inventory.storage import pieces
+
+_SOURCES = {
+    "server": "server__name",
+    "host": "server__host",
+    "port": "port",
+    "expected": "expected",
+    "interval": "interval",
+    "label": "label",
+    "timeout": "timeout",
+    "confirmations": "confirmations",
+    "paused": "paused",
+    "family": "server__family",
+}
+
+
+def spell(field: str, value: Any) -> str:
+    """A stored value as files and reports write it."""
+    match field:
+        case "interval":
+            return SPELLINGS[value]
+        case "timeout":
+            return f"{value:g}"
+        case "paused":
+            return "true" if value else "false"
+    return str(value)
+
+
+def export_csv(team: Team) -> Iterator[str]:
+    """The file in pieces, ordered by server name and port."""
+    # Sorted here, because each database has its own collation.
+    checks = sorted(Check.objects.of(team).values_list(*_SOURCES.values()))
+    yield ",".join(_SOURCES) + "\n"
+    for piece in pieces(checks):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
+            [guard(spell(field, value)) for field, value in zip(_SOURCES, check, strict=True)]
+            for check in piece
+        )
+        yield text.getvalue()
+
+
+EXPORTERS: dict[str, Callable[[Team], Iterator[str]]] = {"csv": export_csv}

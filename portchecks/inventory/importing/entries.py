@@ -1,0 +1,55 @@
+"""What the reader of any format hands on: entries, and what it found wrong on the way."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from portchecks.inventory.validation import Fields
+
+MAX_FILE_MB = 50
+MAX_CHECKS_PER_FILE = 500_000
+MAX_PROBLEMS = 1000
+
+
+class Entry(NamedTuple):
+    """Checks on one server. A field that is left out keeps its stored value, or the default."""
+
+    line: int
+    server: Fields  # `host`, normalised, and perhaps `name` and `family`.
+    ports: Sequence[int]
+    options: Fields
+
+
+class Remark(NamedTuple):
+    line: int | None  # None when it concerns the whole file.
+    sentence: str
+
+    def __str__(self) -> str:
+        return self.sentence if self.line is None else f"Line {self.line}: {self.sentence}"
+
+
+class ImportRefused(Exception):
+    def __init__(self, problems: Iterable[Remark]) -> None:
+        self.problems = sorted(problems, key=lambda problem: problem.line or 0)
+        super().__init__("\n".join(map(str, self.problems)))
+
+    @classmethod
+    def because(cls, sentence: str, line: int | None = None) -> Self:
+        return cls([Remark(line, sentence)])
+
+
+@dataclass
+class Findings:
+    """A problem refuses the file. A note only tells what was left out or adjusted."""
+
+    problems: list[Remark] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
+
+    def problem(self, line: int | None, sentence: str) -> None:
+        self.problems.append(Remark(line, sentence))
+        if len(self.problems) >= MAX_PROBLEMS:
+            stop = Remark(None, f"Stopped looking after {MAX_PROBLEMS:,} problems.")
+            raise ImportRefused([stop, *self.problems])
+
+    def note(self, line: int | None, sentence: str) -> None:
+        self.notes.append(Remark(line, sentence))

@@ -1,0 +1,49 @@
+"""A plan as lines of text."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from monitoring.hosts import endpoint
+from portchecks.inventory.exporting import spell
+from portchecks.inventory.importing.planning import Plan
+from portchecks.inventory.models import Check, Server
+from portchecks.inventory.storage import Change
+
+
+def describe(plan: Plan, *, most: int | None) -> Iterator[str]:
+    """Lists at most `most` new and `most` changed checks, but everything that is deleted."""
+    yield from map(str, plan.notes)
+    created = (
+        f"+ {_check(check)} {check.expected}, every {spell('interval', check.interval)}"
+        for check in plan.new_checks
+    )
+    yield from _first(most, created, len(plan.new_checks))
+    moved = (f"~ {change.row.name}: {_edits(change)}" for change in plan.changed_servers)
+    yield from _first(most, moved, len(plan.changed_servers))
+    changed = (f"~ {_check(change.row)}: {_edits(change)}" for change in plan.changed_checks)
+    yield from _first(most, changed, len(plan.changed_checks))
+    yield from (f"- {_check(check)}" for check in plan.pruned_checks)
+    yield from (f"- {server.name}, the whole server" for server in plan.pruned_servers)
+    yield (
+        f"Checks: {len(plan.new_checks):,} created, {len(plan.changed_checks):,} changed, "
+        f"{plan.unchanged_checks:,} unchanged, {len(plan.pruned_checks):,} deleted. "
+        f"Servers: {len(plan.new_servers):,} created, {len(plan.changed_servers):,} changed, "
+        f"{len(plan.pruned_servers):,} deleted."
+    )
+
+
+def _first(most: int | None, lines: Iterable[str], total: int) -> Iterator[str]:
+    yield from islice(lines, most)
+    if most is not None and total > most:
+        yield f"  and {total - most:,} more"
+
+
+def _check(check: Check) -> str:
+    return f"{check.server.name} ({endpoint(check.server.host, check.port)})"
+
+
+def _edits(change: Change[Server] | Change[Check]) -> str:
+    return ", ".join(
+        f"{name} from {spell(name, old)!r} to {spell(name, getattr(change.row, name))!r}"
+        for name, old in change.before.items()
+    )

@@ -1,0 +1,97 @@
+"""Turns rows of cells under a header into entries, wherever the rows come from."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from portchecks.inventory.importing.columns import READERS, REQUIRED, locate_columns, named_columns
+from portchecks.inventory.importing.entries import Entry, Findings, ImportRefused
+from portchecks.inventory.validation import CHECK_DEFAULTS, SERVER_DEFAULTS, Fields
+
+HEADER_WITHIN_ROWS = 50
+_EMPTY_CELLS = {**CHECK_DEFAULTS, "server": "", "family": SERVER_DEFAULTS["family"]}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def read_table(rows: Iterator[Row], findings: Findings) -> Iterator[Entry]:
+    rows = _filled(rows)
+    header = _find_header(rows, findings)
+    places = locate_columns(header.line, header.cells, findings)
+    # Most columns repeat a few values.
+    readers = {column: lru_cache(maxsize=1024)(READERS[column]) for column in places}
+    width = len(header.cells)
+    for line, cells in rows:
+        if cells == header.cells or _is_comment(cells):
+            continue
+        if any(cells[width:]):
+            findings.problem(
+                line, "It has more cells than the header. Put quotes around a list of ports."
+            )
+            continue
+        cells.extend([""] * (width - len(cells)))
+        values = {}
+        for column, at in places.items():
+            try:
+                values[column] = (
+                    readers[column](cells[at]) if cells[at] else _EMPTY_CELLS.get(column)
+                )
+            except ValueError as error:
+                findings.problem(line, str(error))
+        if entry := _entry(line, values, findings, is_whole=len(values) == len(places)):
+            yield entry
+
+
+def _filled(rows: Iterator[Row]) -> Iterator[Row]:
+    for line, cells in rows:
+        if any(stripped := [cell.strip() for cell in cells]):
+            yield Row(line, stripped)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and not any(cells[1:])
+
+
+def _find_header(rows: Iterator[Row], findings: Findings) -> Row:
+    """Titles and notes may stand above it."""
+    line, closest = None, set[str]()
+    for row in islice(rows, HEADER_WITHIN_ROWS):
+        columns = named_columns(row.cells)
+        if columns.issuperset(REQUIRED):
+            return row
+        if line is None or len(columns) > len(closest):
+            line, closest = row.line, columns
+    if findings.problems:
+        raise ImportRefused(findings.problems)
+    if line is None:
+        raise ImportRefused.because("The file is empty.")
+    missing = " and no ".join(f"{column} column" for column in REQUIRED if column not in closest)
+    raise ImportRefused.because(
+        f"The header has no {missing}. A file starts with a line such as "
+        "server,host,port,expected,interval.",
+        line,
+    )
+
+
+def _entry(line: int, values: Fields, findings: Findings, *, is_whole: bool) -> Entry | None:
+    """A row with an unreadable cell still gives its server, which may have faults of its own."""
+    if "host" not in values:
+        return None
+    if (target := values.pop("host")) is None:
+        findings.problem(line, "The host is missing.")
+        return None
+    ports = values.pop("port", [])
+    if ports is None:
+        ports = [target.port] if target.port else []
+        if not ports:
+            findings.problem(line, "The port is missing.")
+    elif ports and target.port and target.port not in ports:
+        findings.problem(line, f"The host names port {target.port}, and the port column does not.")
+    server = {"host": target.host, "name": values.pop("server", "")}
+    if "family" in values:
+        server["family"] = values.pop("family")
+    return Entry(line, server, ports if is_whole else [], values)

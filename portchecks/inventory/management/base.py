@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from portchecks.accounts.models import Team
+
+
+class TeamCommand(BaseCommand):
+    """A command that works on the team named by --team."""
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--team", required=True, metavar="SLUG", help="the team's slug")
+
+    def handle(self, *args: Any, team: str, **options: Any) -> None:
+        try:
+            found = Team.objects.get(slug=team.strip().lower())
+        except Team.DoesNotExist:
+            raise CommandError(f"There is no team {team!r}. create_team makes one.") from None
+        self.handle_team(found, options)
+
+    def handle_team(self, team: Team, options: dict[str, Any]) -> None:
+        raise NotImplementedError

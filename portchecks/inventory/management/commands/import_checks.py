@@ -1,0 +1,41 @@
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from portchecks.accounts.models import Team
+from portchecks.inventory.importing import ImportRefused, import_file
+from portchecks.inventory.importing.report import describe
+from portchecks.inventory.management.base import TeamCommand
+
+MOST_PROBLEMS = 50
+MOST_CHANGES = 20
+
+
+class Command(TeamCommand):
+    help = "Create or update a team's checks from a CSV file, all or nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("file", metavar="FILE", help="the file, or - for standard input")
+        parser.add_argument("--dry-run", action="store_true", help="only show what would change")
+        parser.add_argument("--prune", action="store_true", help="delete what the file lacks")
+
+    def handle_team(self, team: Team, options: dict[str, Any]) -> None:
+        path, verbose = options["file"], options["verbosity"] > 1
+        try:
+            with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
+                plan = import_file(team, file, prune=options["prune"], dry_run=options["dry_run"])
+        except OSError as error:
+            raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
+        except ImportRefused as refusal:
+            lines = [str(problem) for problem in refusal.problems]
+            if not verbose and (more := len(lines) - MOST_PROBLEMS) > 0:
+                lines[MOST_PROBLEMS:] = [f"And {more:,} more, which -v 2 lists."]
+            raise CommandError("\n".join(["Nothing was imported.", *lines])) from None
+        for line in describe(plan, most=None if verbose else MOST_CHANGES):
+            self.stdout.write(line)
+        if options["dry_run"]:
+            self.stdout.write("This was a dry run: nothing was changed.")

@@ -1,0 +1,17 @@
+"""Keeps a cell from running as a formula, in a way that an import undoes exactly."""
+
+import re
+
+# Where the list separator is a semicolon, a spreadsheet also starts a cell after each of those.
+_CELL_START = r"(^|;)"
+_FORMULA_AHEAD = r"""(?=[ '"]*[=+\-@\uff1d\uff0b\uff0d\uff20])"""
+_UNGUARDED = re.compile(_CELL_START + _FORMULA_AHEAD)
+_GUARDED = re.compile(_CELL_START + "'" + _FORMULA_AHEAD)
+
+
+def guard(text: str) -> str:
+    return _UNGUARDED.sub(r"\1'", text)
+
+
+def unguard(cell: str) -> str:
+    return _GUARDED.sub(r"\1", cell) if "'" in cell else cell

@@ -61,10 +61,10 @@ def _sender(text: str) -> str:
 
 if _url := env.str("EMAIL_URL", "").strip():
     globals().update(_smtp_settings(_url))
-    EMAIL_FILE_PATH = None
+    EMAIL_FILE_PATH = ""
 else:
     EMAIL_BACKEND = "portchecks.alerts.mail.files.EmailBackend"
-    EMAIL_FILE_PATH = DATA_DIR / "mail"
+    EMAIL_FILE_PATH = str(DATA_DIR / "mail")
 
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = _sender(

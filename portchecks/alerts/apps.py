@@ -11,4 +11,4 @@ class AlertsConfig(AppConfig):
     def ready(self) -> None:
         # Django has no setting for this. Left alone it calls socket.getfqdn(), which has no
         # timeout, and so stalls mail just when name servers are in trouble.
-        DNS_NAME._fqdn = mail_domain(settings.PORTCHECKS_BASE_URL)  # type: ignore[attr-defined]
+        DNS_NAME._fqdn = mail_domain(settings.PORTCHECKS_BASE_URL)

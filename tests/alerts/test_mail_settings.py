@@ -32,7 +32,7 @@ def test_url_forms(load, url, port, starttls, implicit_tls):
     loaded = load(EMAIL_URL=url)
     names = ("HOST", "PORT", "USE_TLS", "USE_SSL", "FILE_PATH")
     found = [loaded[f"EMAIL_{name}"] for name in names]
-    assert found == ["mail.test", port, starttls, implicit_tls, None]
+    assert found == ["mail.test", port, starttls, implicit_tls, ""]
 
 
 def test_credentials_are_percent_decoded(load):
@@ -71,4 +71,4 @@ def test_a_bad_sender_is_named(load, sender):
 def test_without_a_url_mail_goes_to_the_data_folder(load, settings):
     loaded = load(EMAIL_URL="")
     assert loaded["EMAIL_BACKEND"] == "portchecks.alerts.mail.files.EmailBackend"
-    assert loaded["EMAIL_FILE_PATH"] == settings.PORTCHECKS_DATA_DIR / "mail"
+    assert loaded["EMAIL_FILE_PATH"] == str(settings.PORTCHECKS_DATA_DIR / "mail")

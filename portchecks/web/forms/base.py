@@ -12,15 +12,11 @@ def submitted(request: HttpRequest) -> QueryDict | None:
 
 
 @contextmanager
-def writing(form: forms.BaseForm, **field_for: str) -> Iterator[None]:
-    """Write all or nothing, and show what the write path refuses on the form.
-
-    `field_for` names the form's field for a refusal that the write path files under another name.
-    """
+def writing(form: forms.BaseForm) -> Iterator[None]:
+    """Write all or nothing. What the write path refuses goes on the form, and is not raised."""
     try:
         with transaction.atomic():
             yield
     except ValidationError as refusal:
-        for name, errors in refusal.update_error_dict({}).items():
-            field = field_for.get(name, name)
+        for field, errors in refusal.update_error_dict({}).items():
             form.add_error(field if field in form.fields else None, ValidationError(errors))

@@ -1,0 +1,137 @@
+"""Servers and checks for operators. Every change goes through the write path."""
+
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from portchecks.inventory import writes
+from portchecks.inventory.models import Check, Server, Status
+
+if TYPE_CHECKING:
+    ModelAdmin = admin.ModelAdmin[Any]
+    ModelForm = forms.ModelForm[Any]
+else:
+    ModelAdmin, ModelForm = admin.ModelAdmin, forms.ModelForm
+
+
+class WritePathForm(ModelForm):
+    def write(self) -> Server | Check:
+        raise NotImplementedError
+
+    def clean(self) -> dict[str, Any]:
+        """Rehearse the write: by the time the admin saves, it can no longer show a refusal."""
+        if self.errors:
+            return self.cleaned_data
+        try:
+            with transaction.atomic():
+                self.write()
+                transaction.set_rollback(True)
+        except ValidationError as refusal:
+            self.add_error(None, refusal)
+        return self.cleaned_data
+
+
+class ServerForm(WritePathForm):
+    name = forms.CharField(required=False, help_text="The host, if left empty.")
+
+    def write(self) -> Server:
+        if self.instance.pk:
+            return writes.update_server(self.instance, **self.cleaned_data)
+        return writes.create_server(**self.cleaned_data)
+
+
+class CheckForm(WritePathForm):
+    def write(self) -> Check:
+        fields = dict(self.cleaned_data)
+        if self.instance.pk:
+            return writes.update_check(self.instance, **fields)
+        return writes.create_checks(fields.pop("server"), [fields.pop("port")], **fields)[0]
+
+
+class WritePathAdmin(ModelAdmin):
+    parent: str
+    show_full_result_count = False
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
+        # A move would leave incidents behind with the old team.
+        return (self.parent,) if obj else ()
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        obj.pk = form.write().pk
+        obj.refresh_from_db()
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        self.delete_queryset(request, self.model.objects.filter(pk=obj.pk))
+
+
+@admin.register(Server)
+class ServerAdmin(WritePathAdmin):
+    form = ServerForm
+    parent = "team"
+    fields = ("team", "host", "name", "family")
+    autocomplete_fields = ("team",)
+    list_display = ("name", "host", "family", "team", "created_at")
+    list_filter = ("family", "team")
+    search_fields = ("name", "host", "team__slug")
+    ordering = ("name",)
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Server]) -> None:
+        for server in queryset:
+            writes.delete_server(server)
+
+
+class StatusFilter(admin.SimpleListFilter):
+    title = parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return Status.choices
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(status=self.value()) if self.value() else queryset
+
+
+@admin.register(Check)
+class CheckAdmin(WritePathAdmin):
+    form = CheckForm
+    parent = "server"
+    fields = (
+        "server",
+        "port",
+        "label",
+        "expected",
+        "interval",
+        "timeout",
+        "confirmations",
+        "paused",
+    )
+    autocomplete_fields = ("server",)
+    list_display = ("__str__", "server__team", "label", "expected", "interval", "status")
+    list_filter = (StatusFilter, "expected", "interval", "server__team")
+    list_select_related = ("server__team",)
+    search_fields = ("server__name", "server__host", "port__exact", "label", "server__team__slug")
+    ordering = ("server__name", "port")
+    actions = ("pause", "resume")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Check]:
+        return Check.objects.with_status()
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Check]) -> None:
+        writes.delete_checks(queryset)
+
+    @admin.display(ordering="status")
+    def status(self, check: Any) -> str:
+        return Status(check.status).label
+
+    @admin.action(description="Pause selected checks", permissions=["change"])
+    def pause(self, request: HttpRequest, queryset: QuerySet[Check]) -> None:
+        self.message_user(request, f"Checks paused: {writes.set_paused(queryset, True)}.")
+
+    @admin.action(description="Resume selected checks", permissions=["change"])
+    def resume(self, request: HttpRequest, queryset: QuerySet[Check]) -> None:
+        self.message_user(request, f"Checks resumed: {writes.set_paused(queryset, False)}.")

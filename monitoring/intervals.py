@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+import unicodedata
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -54,6 +55,7 @@ _CHOICES = ", ".join(SPELLINGS.values())
 
 def parse_interval(text: str) -> int:
     """Read "1m", "15 Minutes", "hourly" or "24h". Raises ValueError unless it is on offer."""
+    text = unicodedata.normalize("NFKC", text)
     words = " ".join(re.sub(r"(?<=\w)-", " ", text).lower().split())
     if re.fullmatch(_NUMBER, words):
         raise ValueError(f"The interval {words} has no unit. Choose one of {_CHOICES}.")

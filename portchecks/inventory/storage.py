@@ -6,14 +6,15 @@ Only `writes` and the importer call this, inside `team_lock`.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 from django.db import transaction
 
 from portchecks.accounts.models import Team
-from portchecks.inventory import scheduling
+from portchecks.inventory import bulk, scheduling
 from portchecks.inventory.models import Check, CheckState, Server
-from portchecks.inventory.validation import Fields
+from portchecks.inventory.validation import CHECK_OPTIONS, SERVER_FIELDS, Fields
 
 T = TypeVar("T")
 Row = TypeVar("Row", Server, Check)
@@ -23,6 +24,7 @@ _PIECE = 2000
 # After a change to one of these, the verdict no longer describes the check.
 _WHAT_IS_ASKED = {"port", "expected", "paused"}
 _COSMETIC = {"name", "label"}
+_COLUMNS = {Server: ("team_id", *SERVER_FIELDS), Check: ("server_id", "port", *CHECK_OPTIONS)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,14 @@ def add_servers(servers: Sequence[Server]) -> None:
 
 
 def add_checks(checks: Sequence[Check]) -> None:
-    Check.objects.bulk_create(checks, batch_size=_PIECE)
+    for piece in pieces(checks):
+        for check in piece:
+            vars(check)["server_id"] = check.server.pk  # A new server had no id until now.
+        bulk.insert(Check, _COLUMNS[Check], list(map(attrgetter(*_COLUMNS[Check]), piece)))
+        stored = Check.objects.filter(server__in={check.server_id for check in piece})
+        ids = {row[:2]: row[2] for row in stored.values_list("server", "port", "pk")}
+        for check in piece:
+            check.pk = ids[check.server_id, check.port]
     scheduling.start(checks)
 
 
@@ -61,7 +70,7 @@ def change_servers(changes: Sequence[Change[Server]]) -> None:
 def change_checks(changes: Sequence[Change[Check]]) -> None:
     _overwrite(Check, changes)
     asked_anew, retimed = [], []
-    for change in changes:
+    for change in sorted(changes, key=attrgetter("row.pk")):
         if change.before.keys() & _WHAT_IS_ASKED:
             asked_anew.append(change.row)
         elif change.before.keys() - _COSMETIC:
@@ -100,14 +109,10 @@ def pieces(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 def _overwrite(model: type[Row], changes: Sequence[Change[Row]]) -> None:
     # An upsert of rows that exist: bulk_update builds a CASE for each value, many times slower.
-    if names := {name for change in changes for name in change.before}:
-        model.objects.bulk_create(
-            [change.row for change in changes],
-            batch_size=_PIECE,
-            update_conflicts=True,
-            unique_fields=["id"],
-            update_fields=sorted(names),
-        )
+    columns = ("id", *_COLUMNS[model])
+    values = attrgetter(*columns)
+    for piece in pieces([values(change.row) for change in changes if change.before]):
+        bulk.insert(model, columns, piece, or_update=_COLUMNS[model])
 
 
 def _to_schedule(**filters: Sequence[int]) -> list[Check]:

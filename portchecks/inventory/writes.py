@@ -64,7 +64,7 @@ def create_checks(server: Server, ports: Iterable[int], **fields: Any) -> list[C
         )
         validation.require_room_in_team(Check.objects.of(server.team).count() + len(ports))
         storage.add_checks(checks)
-    return checks
+        return list(server.checks.filter(port__in=ports).order_by("pk"))
 
 
 def update_check(check: Check, **changes: Any) -> Check:

@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
@@ -35,27 +36,32 @@ _TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "1", "1.0", "x", "wahr", "vrai", "verdadero"), True),
     **dict.fromkeys(("false", "no", "n", "0", "0.0", "falsch", "faux", "falso"), False),
 }
-_SECONDS = re.compile(r"([0-9]{0,6}[.,]?[0-9]{1,6})\s*(ms|s|secs?|seconds?)?", re.IGNORECASE)
+_SECONDS = re.compile(r"([0-9]{0,6}[.,]?[0-9]{1,20}(?:e[+-]?[0-9]{1,2})?)\s*(ms|s|secs?|seconds?)?")
 _COUNT = re.compile(r"([0-9]{1,6})(?:[.,]00?)?")
 _DECORATION = re.compile(r"\([^()]*\)|[\W_]+")
 
 
+def _plain(text: str) -> str:
+    """Lower case, with full-width characters narrowed and accents split from their letters."""
+    return unicodedata.normalize("NFKD", text).lower()
+
+
 def _word(meanings: Mapping[str, Any], hint: str, cell: str) -> Any:
     try:
-        return meanings[" ".join(cell.lower().split())]
+        return meanings[" ".join(_plain(cell).split()).rstrip(".")]
     except KeyError:
         raise ValueError(f"{reprlib.repr(cell)} is not {hint}.") from None
 
 
 def _timeout(cell: str) -> float:
-    if not (match := _SECONDS.fullmatch(cell)):
+    if not (match := _SECONDS.fullmatch(_plain(cell))):
         raise ValueError(f"{reprlib.repr(cell)} is not a timeout in seconds, such as 5 or 2.5.")
     number = float(match[1].replace(",", "."))
-    return number / 1000 if (match[2] or "").lower() == "ms" else number
+    return number / 1000 if match[2] == "ms" else number
 
 
 def _confirmations(cell: str) -> int:
-    if not (match := _COUNT.fullmatch(cell)):
+    if not (match := _COUNT.fullmatch(_plain(cell))):
         raise ValueError(f"{reprlib.repr(cell)} is not a number of confirmations, such as 3.")
     return int(match[1])
 
@@ -76,7 +82,7 @@ READERS: dict[str, Callable[[str], Any]] = {
 
 
 def _key(heading: str) -> str:
-    return _DECORATION.sub("", heading[:100].lower())
+    return _DECORATION.sub("", _plain(heading[:100]))
 
 
 _COLUMNS = {

@@ -12,7 +12,7 @@ from monitoring.packing import pack_observations, pack_result
 from monitoring.verdict import Verdict
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory.models import Check, CheckState
-from portchecks.probing.models import DailySummary, HourlySummary, StateChange, Summary
+from portchecks.probing.models.history import DailySummary, HourlySummary, StateChange, Summary
 
 
 def fill(days_between_incidents: int) -> None:

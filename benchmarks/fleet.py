@@ -96,7 +96,7 @@ class _Ports:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
         holder.bind(("", port))
-        port = holder.getsockname()[1]
+        port = int(holder.getsockname()[1])
         self._held[port] = [holder]
         if behaviour == "open":
             holder.listen(socket.SOMAXCONN)

@@ -12,7 +12,7 @@ import psutil
 from benchmarks.checks import Checks
 from benchmarks.records import Records
 from benchmarks.run import Run
-from monitoring.lanes import LANES, MINUTELY
+from monitoring.lanes import LANES, MINUTELY, PROBE_LANES
 from tests.support.services import Postgres, Redis, kill_tree
 from tests.support.stack import Stack
 
@@ -33,19 +33,18 @@ class Product:
             app, size = "benchmarks.one_queue", ["-c", str(shared_queue_processes)]
             self._manage = ["-m", app]
         self.manage("migrate")
-        self._run.say("starting the stack")
         celery = ["-m", "celery", "-A", app]
         for queue in LANES:
             self._start(queue, *celery, "worker", "-Q", queue, *size * (queue == MINUTELY.queue))
         self._start("web", "-m", "uvicorn", "config.asgi:application", f"--port={self.stack.port}")
-        for queue in LANES:
-            self.stack.wait_for_log(queue, " ready")
         self._start("beat", *celery, "beat")
         self.stack.wait_for_log("web", "Uvicorn running")
+        self._await_ticks(*LANES, "beat")
 
     def up(self) -> None:
-        self._run.say("starting `up`")
-        self.parts["up"] = self.stack.up().pid
+        self._start("up", *self._manage, "up", "--bind", f"127.0.0.1:{self.stack.port}")
+        self.stack.wait_for_log("up", "Portchecks is running")
+        self._await_ticks("up")
         for child in psutil.Process(self.parts["up"]).children():
             words = child.cmdline()
             for part in (*LANES, "beat"):
@@ -95,6 +94,16 @@ class Product:
 
     def count_in_logs(self, text: str) -> int:
         return sum(self.stack.log(name).count(text) for name in self.stack.processes)
+
+    def _await_ticks(self, *parts: str) -> None:
+        def ticking() -> bool:
+            for part in parts:
+                if self.stack.processes[part].poll() is not None:
+                    raise RuntimeError(f"{part} exited:\n{self.stack.log(part)[-2000:]}")
+            return all(self.records.tick_ms(lane.queue) is not None for lane in PROBE_LANES)
+
+        if not self._run.wait("starting the stack", 120, ticking):
+            raise RuntimeError("The lanes did not tick. Run with --keep to read the logs.")
 
     def _start(self, part: str, *arguments: str) -> None:
         self.parts[part] = self.stack.start(part, [sys.executable, *arguments]).pid

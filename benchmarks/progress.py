@@ -23,7 +23,7 @@ class Steps:
         meanwhile: Callable[[], None],
     ) -> bool:
         """Wait for `seconds`, or less if `until()` comes true. Returns whether it did."""
-        self.say(f"{text} ({'up to ' if until else ''}{max(0, seconds):.0f} s)")
+        self.say(text if until else f"{text} ({max(0, seconds):.0f} s)")
         start = time.monotonic()
         terminal = self._console.is_terminal
         with Progress(

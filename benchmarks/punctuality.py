@@ -29,8 +29,14 @@ class Timeline:
     """
 
     def __init__(
-        self, sightings: Iterable[Sequence[float]], interval: float, start: float, end: float
+        self,
+        sightings: Iterable[Sequence[float]],
+        interval: float,
+        start: float,
+        end: float,
+        grace: float = EDGE_GRACE_SECONDS,
     ) -> None:
+        self._grace = grace
         self.interval, self.start, self.end = interval, start, end
         self.probes = self.never_seen = 0
         self._gaps: list[tuple[float, float]] = []
@@ -77,7 +83,7 @@ class Timeline:
         return slots + self._slots(times[-1], self._whole_intervals(self.end - times[-1]))
 
     def _whole_intervals(self, seconds: float) -> int:
-        return max(0, int((seconds - EDGE_GRACE_SECONDS) // self.interval))
+        return max(0, int((seconds - self._grace) // self.interval))
 
     def _slots(self, after: float, count: int) -> list[float]:
         return [after + (index + 1) * self.interval for index in range(count)]

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.checks import PORTS_PER_SERVER, Checks
 from benchmarks.fleet import Behaviour, Fleet
 from benchmarks.progress import Steps
-from benchmarks.punctuality import Timeline
+from benchmarks.punctuality import EDGE_GRACE_SECONDS, Timeline
 from benchmarks.usage import Meter
 
 CEILING_STEPS = (200_000, 300_000, 400_000, 500_000)
@@ -74,6 +74,15 @@ class Run:
     ) -> bool:
         return self._steps.wait(text, seconds, until, every, meanwhile=self._sample)
 
+    def watch(self, seconds: float, note: Callable[[], None], every: float) -> None:
+        """Wait inside a measurement, calling `note` now and then."""
+
+        def meanwhile() -> None:
+            note()
+            self._sample()
+
+        self._steps.wait("measuring", seconds, None, every, meanwhile)
+
     def wait_until(self, text: str, moment: float) -> None:
         self.wait(text, moment - time.time())
 
@@ -91,11 +100,11 @@ class Run:
             self.wait("measuring", seconds or self.options.window)
         return meter
 
-    def timeline(self, meter: Meter, *sets: Checks) -> Timeline:
+    def timeline(self, meter: Meter, *sets: Checks, grace: float = EDGE_GRACE_SECONDS) -> Timeline:
         """Reading the fleet's log is heavy, so this takes a measurement that has stopped."""
         targets = chain.from_iterable(checks.targets() for checks in sets)
         sightings = self.fleet.sightings(targets, since=meter.start)
-        return Timeline(sightings, self.interval, meter.start, meter.end)
+        return Timeline(sightings, self.interval, meter.start, meter.end, grace)
 
     def _sample(self) -> None:
         if self._meter:

@@ -70,7 +70,7 @@ class Meter:
         cpu = {part: last.cpu[part] - first.cpu[part] for part in last.cpu}
         harness = cpu.pop(HARNESS)
         product = sum(cpu.values())
-        capacity = seconds * psutil.cpu_count()
+        capacity = seconds * (psutil.cpu_count() or 1)
         machine = {
             "measured": product,
             HARNESS: harness,

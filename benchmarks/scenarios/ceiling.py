@@ -61,7 +61,7 @@ def _holds(run: Run, product: Product, result: Result, sets: list[Checks], label
             )
 
         with run.measuring(product.parts) as meter:
-            run.wait("measuring", 2 * run.interval + 2, until=note_backlog, every=10)
+            run.watch(2 * run.interval + 2, note_backlog, every=10)
     counted = product.records.batches(meter.start, meter.end)
     timeline = run.timeline(meter, *sets)
     seen = timeline.overall()

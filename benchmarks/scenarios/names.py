@@ -28,10 +28,12 @@ def names(run: Run) -> Result:
             queries_before = _queries(pipe)
             meter = run.measure(product.parts)
             queries = _queries(pipe) - queries_before
-    timelines = run.timeline(meter, quick), run.timeline(meter, slow)
+            counted = product.records.batches(meter.start, meter.end)
+    timelines = run.timeline(meter, quick), run.timeline(meter, slow, grace=_SLOW_SECONDS + 1)
     result = Result()
     result.add_punctuality("Quick names", timelines[0].overall(), p99_ms=50)
     result.add_punctuality("Slow names", timelines[1].overall())
+    result.add("Missed by the product's count", counted["missed"])
     result.add("DNS queries a second", round(queries / (meter.end - meter.start)))
     result.add_usage("Whole run", meter.summary(sum(timeline.probes for timeline in timelines)))
     return result

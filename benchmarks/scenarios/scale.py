@@ -50,7 +50,7 @@ def steady_state(
         ticks.append((product.records.tick_ms(), product.records.tick_ms(HOURLY.queue)))
 
     with run.measuring(product.parts) as meter:
-        run.wait("measuring", run.options.window, until=note_ticks, every=TICK_SECONDS)
+        run.watch(run.options.window, note_ticks, every=TICK_SECONDS)
     timeline = run.timeline(meter, *sets)
     result.add_punctuality(label, timeline.overall(), p99_ms)
     result.add_usage(label, meter.summary(timeline.probes), memory_mb)

@@ -34,10 +34,9 @@ def soak(run: Run) -> Result:
         product.add(checks)
         product.settle()
         with run.measuring(product.parts) as meter:
-            run.wait(
-                "measuring",
+            run.watch(
                 run.options.seconds or _SECONDS,
-                until=lambda: tables.append((time.time(), product.records.table_bytes())),
+                lambda: tables.append((time.time(), product.records.table_bytes())),
                 every=run.interval,
             )
 

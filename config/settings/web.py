@@ -113,7 +113,7 @@ ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
 ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
 ACCOUNT_SESSION_REMEMBER = True
 
-# Sign-in attempts are counted here. With Django's 300 entries, a few guesses would evict the counts.
+# Sign-in attempts are counted here. At Django's 300 entries, a guesser could evict the counts.
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.locmem.LocMemCache",

@@ -1,8 +1,7 @@
 """The admin site itself: how operators sign in to it, and what it leaves out."""
 
-import allauth.account.admin
-import django.contrib.auth.admin
-import django_celery_beat.admin  # noqa: F401 - A model must be registered before it can be removed.
+from importlib import import_module
+
 from allauth.account.decorators import secure_admin_login
 from django.apps import apps
 from django.contrib import admin
@@ -15,4 +14,6 @@ admin.site.login = login_not_required(secure_admin_login(admin.site.login))  # t
 
 # Beat's schedule comes from the settings: one careless edit here would stop all probing.
 for label in ("account", "auth", "django_celery_beat"):
-    admin.site.unregister(filter(admin.site.is_registered, apps.get_app_config(label).get_models()))
+    app = apps.get_app_config(label)
+    import_module(f"{app.name}.admin")
+    admin.site.unregister(filter(admin.site.is_registered, app.get_models()))

@@ -24,7 +24,7 @@ def answer_watchdogs(get_response: Handler) -> Handler:
 
 
 class StaticFilesMiddleware(WhiteNoiseMiddleware):
-    """Sends each file whole. Under ASGI, Django does so anyway to WhiteNoise's stream, and warns."""
+    """Sends each file whole. Under ASGI, Django would buffer WhiteNoise's stream and warn."""
 
     @staticmethod
     def serve(static_file: Any, request: HttpRequest) -> HttpResponse:

@@ -29,7 +29,7 @@ class ServerRow:
 
 
 def survey(team: Team) -> tuple[list[int], dict[str, int]]:
-    """The ids of the servers, worst first and then by name, and how many checks have each status."""
+    """The servers' ids, worst first and then by name, and how many checks have each status."""
     totals: Counter[str] = Counter()
     worst: dict[int, int] = {}
     groups = Check.objects.of(team).with_status().values_list("server_id", "status")

@@ -30,7 +30,9 @@ def add_server(request: HttpRequest, slug: str) -> HttpResponse:
 def edit_server(request: HttpRequest, server_id: int) -> HttpResponse:
     server = get_server(request, server_id)
     host = display_host(server.host)
-    initial = {"host": host, "name": server.name, "family": server.family}
+    # A server that is named after its host goes on being so when the host changes.
+    name = "" if server.name == host else server.name
+    initial = {"host": host, "name": name, "family": server.family}
     form = EditServerForm(submitted(request), initial=initial)
     if form.is_valid():
         with writing(form):

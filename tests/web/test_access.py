@@ -1,0 +1,118 @@
+"""Every URL in the URLconf, as someone from another team and as someone not signed in."""
+
+import re
+
+import pytest
+from django.contrib import admin
+from django.urls import URLResolver, get_resolver, reverse
+
+from portchecks.alerts.models import Incident
+from portchecks.inventory.models import Check, Schedule, Server
+
+PUBLIC = {
+    "healthz",
+    "setup",
+    "account_login",
+    "account_logout",
+    "account_inactive",
+    "account_signup",
+    "account_reset_password",
+    "account_reset_password_done",
+    "account_reset_password_from_key",
+    "account_reset_password_from_key_done",
+}
+OWNED = {"slug", "server_id", "check_id"}
+EVERY_FORM = {
+    "host": "127.0.0.2",
+    "family": "both",
+    "open_ports": "80",
+    "port": 80,
+    "expected": "closed",
+    "interval": 300,
+    "timeout": 1,
+    "confirmations": 1,
+}
+
+
+def routes(resolver, namespace="", inherited=()):
+    for entry in resolver.url_patterns:
+        parameters = (*inherited, *entry.pattern.regex.groupindex)
+        if isinstance(entry, URLResolver):
+            inner = f"{namespace}{entry.namespace}:" if entry.namespace else namespace
+            yield from routes(entry, inner, parameters)
+        elif entry.name:
+            yield namespace + entry.name, parameters
+        else:
+            assert namespace == "admin:", f"Name {entry}, so that it can be walked."
+
+
+@pytest.fixture
+def urls(team, server, check, open_incident):
+    """A route with a new kind of parameter fails here until it is given a value."""
+    open_incident(check)
+    values = {
+        "slug": team.slug,
+        "server_id": server.pk,
+        "check_id": check.pk,
+        **dict.fromkeys(["token", "uidb36", "key"], "x"),
+        **dict.fromkeys(["id", "object_id", "content_type_id"], 1),
+        "app_label": "inventory",
+    }
+    return [
+        (name, reverse(name, kwargs={key: values[key] for key in keys}), set(keys))
+        for name, keys in routes(get_resolver())
+    ]
+
+
+def stored():
+    return [list(model.objects.values()) for model in (Server, Check, Schedule, Incident)]
+
+
+def visit(client, url):
+    yield client.get(url, follow=True)
+    yield client.get(url, headers={"HX-Request": "true"}, follow=True)
+    yield client.post(url, EVERY_FORM, follow=True)
+
+
+def test_an_outsider_sees_and_changes_nothing(client, urls, outsider, other_team):
+    before = stored()
+    for name, url, parameters in urls:
+        client.force_login(outsider)
+        for response in visit(client, url):
+            assert not re.search("db-primary|Acme", response.text), url
+            if name.startswith("admin:") and name != "admin:logout":
+                assert response.status_code == 403, url
+            elif parameters & OWNED:
+                only_posts = response.status_code == 405 and response.request["REQUEST_METHOD"]
+                assert response.status_code == 404 or only_posts == "GET", url
+    assert stored() == before
+
+
+def test_a_stranger_is_sent_to_sign_in(client, urls):
+    before = stored()
+    for name, url, _ in urls:
+        for response in visit(client, url):
+            assert not re.search("db-primary|Acme", response.text), url
+            if name not in PUBLIC and response.status_code != 401:
+                assert response.request["PATH_INFO"] == reverse("account_login"), url
+    assert stored() == before
+
+
+def test_the_same_urls_work_for_a_member(member, urls):
+    """Or the walks above could pass on URLs that lead nowhere."""
+    owned = [url for _, url, parameters in urls if parameters & OWNED]
+    assert len(owned) >= 15
+    assert {member.get(url).status_code for url in owned} == {200, 405}
+
+
+def test_an_operator_is_an_outsider_outside_the_admin(client, outsider, server):
+    outsider.is_staff = outsider.is_superuser = True
+    outsider.save()
+    client.force_login(outsider)
+    assert client.get(reverse("server", args=[server.pk])).status_code == 404
+
+
+def test_the_admin_holds_no_models_of_libraries(client):
+    reverse("admin:index")
+    assert all(model.__module__.startswith("portchecks.") for model in admin.site._registry)
+    assert admin.site.check(None) == []

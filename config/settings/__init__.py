@@ -1,9 +1,11 @@
 """Django's settings, a module per subject. Nothing outside this package reads the environment."""
 
+from config.settings.accounts import *
 from config.settings.database import *
 from config.settings.mail import *
 from config.settings.product import *
 from config.settings.queues import *
+from config.settings.watchdog import *
 from config.settings.web import *
 
 INSTALLED_APPS = [

@@ -2,48 +2,17 @@
 
 from django.urls import include, path
 
-from portchecks.web.views import (
-    actions,
-    check_edit,
-    health,
-    home,
-    incidents,
-    server_edit,
-    server_list,
-    server_page,
-    setup,
-)
-
-team_urls = [
-    path("", server_list.server_list, name="servers"),
-    path("servers/add/", server_edit.add_server, name="add_server"),
-    path("incidents/", incidents.team_incidents, name="team_incidents"),
-]
-
-server_urls = [
-    path("", server_page.server_page, name="server"),
-    path("edit/", server_edit.edit_server, name="edit_server"),
-    path("delete/", server_edit.delete_server, name="delete_server"),
-    path("checks/add/", check_edit.add_checks, name="add_checks"),
-    path("pause/", actions.on_server, {"action": actions.pause}, name="pause_server"),
-    path("resume/", actions.on_server, {"action": actions.resume}, name="resume_server"),
-    path("probe/", actions.on_server, {"action": actions.check_now}, name="probe_server"),
-]
-
-check_urls = [
-    path("edit/", check_edit.edit_check, name="edit_check"),
-    path("delete/", check_edit.delete_check, name="delete_check"),
-    path("pause/", actions.on_check, {"action": actions.pause}, name="pause_check"),
-    path("resume/", actions.on_check, {"action": actions.resume}, name="resume_check"),
-    path("probe/", actions.on_check, {"action": actions.check_now}, name="probe_check"),
-]
+from portchecks.web.views import health, home, incidents, server_list, server_page, setup
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("healthz", health.healthz, name="healthz"),
     path("setup/<token>/", setup.setup, name="setup"),
     path("incidents/", incidents.all_incidents, name="incidents"),
-    path("teams/<slug:slug>/", include(team_urls)),
-    path("servers/<int:server_id>/", include(server_urls)),
-    path("checks/<int:check_id>/", include(check_urls)),
+    path("teams/<slug:slug>/", server_list.server_list, name="servers"),
+    path("teams/<slug:slug>/incidents/", incidents.team_incidents, name="team_incidents"),
+    path("servers/<int:server_id>/", server_page.server_page, name="server"),
+    path("", include("portchecks.web.editing.urls")),
+    path("", include("portchecks.web.teams.urls")),
+    path("", include("portchecks.web.operations.urls")),
 ]

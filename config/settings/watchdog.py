@@ -1,0 +1,1 @@
+"""Who is told about the lanes' health, and who may read it."""

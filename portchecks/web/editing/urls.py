@@ -1,0 +1,26 @@
+from django.urls import include, path
+
+from portchecks.web.editing import actions, check_edit, server_edit
+
+server_urls = [
+    path("edit/", server_edit.edit_server, name="edit_server"),
+    path("delete/", server_edit.delete_server, name="delete_server"),
+    path("checks/add/", check_edit.add_checks, name="add_checks"),
+    path("pause/", actions.on_server, {"action": actions.pause}, name="pause_server"),
+    path("resume/", actions.on_server, {"action": actions.resume}, name="resume_server"),
+    path("probe/", actions.on_server, {"action": actions.check_now}, name="probe_server"),
+]
+
+check_urls = [
+    path("edit/", check_edit.edit_check, name="edit_check"),
+    path("delete/", check_edit.delete_check, name="delete_check"),
+    path("pause/", actions.on_check, {"action": actions.pause}, name="pause_check"),
+    path("resume/", actions.on_check, {"action": actions.resume}, name="resume_check"),
+    path("probe/", actions.on_check, {"action": actions.check_now}, name="probe_check"),
+]
+
+urlpatterns = [
+    path("teams/<slug:slug>/servers/add/", server_edit.add_server, name="add_server"),
+    path("servers/<int:server_id>/", include(server_urls)),
+    path("checks/<int:check_id>/", include(check_urls)),
+]

@@ -4,6 +4,7 @@ from django.db import models
 
 from monitoring.observations import Family
 from portchecks.accounts.models import Team
+from portchecks.inventory.models.profile import Profile
 
 FAMILY_LABELS = {
     Family.BOTH.value: "IPv4 and IPv6",
@@ -23,6 +24,9 @@ class Server(models.Model):
     host = models.CharField(max_length=253)
     family = models.CharField(
         "address family", max_length=4, choices=FAMILY_LABELS, default=Family.BOTH.value
+    )
+    profile = models.ForeignKey(
+        Profile, models.SET_NULL, null=True, blank=True, related_name="servers"
     )
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -1,0 +1,101 @@
+"""What a person is looking for. The dashboard and bulk actions read it alike."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
+from urllib.parse import urlencode
+
+from django.db.models import Q
+
+from monitoring.hosts import parse_target
+from monitoring.ports import parse_ports
+from portchecks.accounts.models import Team
+from portchecks.inventory.models import Check, Server
+from portchecks.inventory.models.check import CheckQuerySet
+from portchecks.inventory.models.server import ServerQuerySet
+
+_MAX_LENGTH = 300
+_MAX_WORDS = 8
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Each field is a parameter of the query string, as typed.
+
+    A value that makes no sense matches nothing. Ignoring it would widen a bulk action.
+    """
+
+    search: str = ""  # Words, each found in the server's name, host or tags.
+    tag: str = ""
+    profile: str = ""  # Its name.
+    status: str = ""
+    port: str = ""  # A list, with ranges and service names.
+    expected: str = ""
+
+    @classmethod
+    def from_query(cls, query: Mapping[str, Any]) -> Self:
+        return cls(**{field.name: _tidy(query.get(field.name, "")) for field in fields(cls)})
+
+    def __bool__(self) -> bool:
+        return bool(self.params)
+
+    @property
+    def params(self) -> dict[str, str]:
+        return {name: value for name, value in asdict(self).items() if value}
+
+    @property
+    def query_string(self) -> str:
+        return urlencode(self.params)
+
+    @property
+    def narrows_checks(self) -> bool:
+        """Whether a server can match with only some of its checks."""
+        return bool(self.status or self.port or self.expected)
+
+    @property
+    def problem(self) -> str:
+        """Why the port cannot be read, if it cannot."""
+        try:
+            if self.port:
+                parse_ports(self.port)
+        except ValueError as error:
+            return str(error)
+        return ""
+
+    def servers(self, team: Team) -> ServerQuerySet:
+        """Status, port and expected state must all hold for one and the same check."""
+        if self.narrows_checks:
+            return Server.objects.of(team).filter(pk__in=self.checks(team).values("server"))
+        return self._by_server(team)
+
+    def checks(self, team: Team) -> CheckQuerySet:
+        checks = Check.objects.of(team)
+        if self.search or self.tag or self.profile:
+            checks = checks.filter(server__in=self._by_server(team))
+        if self.port:
+            checks = checks.filter(port__in=[] if self.problem else parse_ports(self.port))
+        if self.expected:
+            checks = checks.filter(expected=self.expected.lower())
+        if self.status:
+            checks = checks.with_status().filter(Q(status=self.status.lower()))
+        return checks
+
+    def _by_server(self, team: Team) -> ServerQuerySet:
+        servers = Server.objects.of(team)
+        if self.tag:
+            servers = servers.filter(tags__name=self.tag.lower())
+        if self.profile:
+            servers = servers.filter(profile__name=self.profile)
+        for word in self.search.split(maxsplit=_MAX_WORDS - 1):
+            tagged = Server.objects.of(team).filter(tags__name=word.lower())
+            found = Q(name__icontains=word) | Q(host__icontains=word) | Q(pk__in=tagged)
+            with suppress(ValueError):  # A pasted URL, or a name that is stored as ASCII.
+                found |= Q(host=parse_target(word).host)
+            servers = servers.filter(found)
+        return servers
+
+
+def _tidy(text: str) -> str:
+    # PostgreSQL refuses a NUL.
+    return " ".join(text[:_MAX_LENGTH].replace("\0", "\ufffd").split())

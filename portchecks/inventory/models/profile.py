@@ -1,0 +1,40 @@
+from typing import Self
+
+from django.db import models
+
+from monitoring.intervals import DEFAULT_INTERVAL, SPELLINGS
+from monitoring.observations import Expected
+from portchecks.accounts.models import Team
+
+MAX_PROFILE_NAME_LENGTH = 100
+
+
+class ProfileQuerySet(models.QuerySet["Profile"]):
+    def of(self, team: Team) -> Self:
+        return self.filter(team=team)
+
+
+class Profile(models.Model):
+    """Ports that several servers share. Each server has checks of its own, kept in step."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="profiles", db_index=False)
+    name = models.CharField(max_length=MAX_PROFILE_NAME_LENGTH)
+    open_ports = models.JSONField(default=list)
+    closed_ports = models.JSONField(default=list)
+    interval = models.PositiveIntegerField(choices=SPELLINGS, default=DEFAULT_INTERVAL)
+
+    objects = ProfileQuerySet.as_manager()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("team", "name"), name="one_profile_name_per_team"),
+        )
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def ports(self) -> dict[int, str]:
+        """The expected state of each port."""
+        opened = dict.fromkeys(self.open_ports, Expected.OPEN.value)
+        return opened | dict.fromkeys(self.closed_ports, Expected.CLOSED.value)

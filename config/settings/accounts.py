@@ -1,7 +1,10 @@
 """How people sign in."""
 
 ACCOUNT_APPS = ["allauth", "allauth.account"]
-ACCOUNT_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
+ACCOUNT_MIDDLEWARE = [
+    "allauth.account.middleware.AccountMiddleware",
+    "portchecks.accounts.middleware.act_as_person",
+]
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [

@@ -7,7 +7,7 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.utils.text import slugify
 
-from portchecks.accounts.models import Membership, Team, User
+from portchecks.accounts.models import Membership, Role, Team, User
 
 
 @transaction.atomic
@@ -17,7 +17,7 @@ def create_team(slug: str, owner: User, name: str = "") -> Team:
     team = Team(slug=slug, name=name or slug)
     team.full_clean(exclude=None if name else ["name"])
     team.save()
-    Membership.objects.create(team=team, user=owner, role=Membership.Role.OWNER)
+    Membership.objects.create(team=team, user=owner, role=Role.OWNER)
     return team
 
 

@@ -1,14 +1,25 @@
-"""Every view gets its team, server or check from here. What is another team's is a 404."""
+"""Every view gets its team, server or check from here.
 
-from django.db.models import QuerySet
+What is another team's is a 404, and too low a role is a 403. Reading needs a viewer and any
+other method an editor, unless the view passes `role=`. A page that only shows a form should pass
+`role=Role.EDITOR`. Afterwards templates can ask `request.role.can_edit` and `.can_manage`.
+"""
+
+from typing import TypeVar
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import F, Model, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
-from portchecks.accounts.models import Team
+from portchecks.accounts.models import Role, Team
 from portchecks.inventory.models import Check, Server
 from portchecks.web.live import is_refresh
 
+_Row = TypeVar("_Row", bound=Model)
+
 _LAST_TEAM = "last_team"
+_READING = {"GET", "HEAD", "OPTIONS"}
 
 
 def teams_of(request: HttpRequest) -> QuerySet[Team]:
@@ -20,22 +31,32 @@ def last_team(request: HttpRequest) -> Team | None:
     return teams.filter(pk=request.session.get(_LAST_TEAM, 0)).first() or teams.first()
 
 
-def get_team(request: HttpRequest, slug: str) -> Team:
-    team = get_object_or_404(teams_of(request), slug=slug)
+def get_team(request: HttpRequest, slug: str, *, role: Role | None = None) -> Team:
+    team = _get(request, Team.objects.filter(slug=slug), "memberships", role)
     _remember(request, team)
     return team
 
 
-def get_server(request: HttpRequest, server_id: int) -> Server:
-    servers = Server.objects.filter(team__in=teams_of(request)).select_related("team")
-    server = get_object_or_404(servers, pk=server_id)
+def get_server(request: HttpRequest, server_id: int, *, role: Role | None = None) -> Server:
+    servers = Server.objects.filter(pk=server_id).select_related("team")
+    server = _get(request, servers, "team__memberships", role)
     _remember(request, server.team)
     return server
 
 
-def get_check(request: HttpRequest, check_id: int) -> Check:
-    checks = Check.objects.filter(server__team__in=teams_of(request))
-    return get_object_or_404(checks.select_related("server__team"), pk=check_id)
+def get_check(request: HttpRequest, check_id: int, *, role: Role | None = None) -> Check:
+    checks = Check.objects.filter(pk=check_id).select_related("server__team")
+    return _get(request, checks, "server__team__memberships", role)
+
+
+def _get(request: HttpRequest, rows: QuerySet[_Row], memberships: str, needed: Role | None) -> _Row:
+    mine = rows.filter(**{f"{memberships}__user": request.user.pk})
+    row = get_object_or_404(mine.annotate(held_role=F(f"{memberships}__role")))
+    held = request.role = Role(row.held_role)  # type: ignore[attr-defined]
+    needed = needed or (Role.VIEWER if request.method in _READING else Role.EDITOR)
+    if not held.covers(needed):
+        raise PermissionDenied(f"This needs the role of {needed}. Yours in this team is {held}.")
+    return row
 
 
 def _remember(request: HttpRequest, team: Team) -> None:

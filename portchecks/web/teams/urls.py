@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from portchecks.web.teams import settings
+
+urlpatterns = [path("teams/<slug:slug>/settings/", settings.team_settings, name="team_settings")]

@@ -1,0 +1,62 @@
+from django.conf import settings
+from django.db import models
+
+from monitoring.intervals import INTERVALS, SPELLINGS
+from portchecks.accounts.models.people import User
+
+
+class Role(models.TextChoices):
+    """Each may do all that the ones before it may."""
+
+    VIEWER = "viewer"
+    EDITOR = "editor"
+    OWNER = "owner"
+
+    def covers(self, needed: "Role") -> bool:
+        return Role.values.index(self) >= Role.values.index(needed)
+
+    @property
+    def can_edit(self) -> bool:
+        return self.covers(Role.EDITOR)
+
+    @property
+    def can_manage(self) -> bool:
+        return self.covers(Role.OWNER)
+
+
+class Team(models.Model):
+    name = models.CharField(max_length=100)
+    slug = models.SlugField(unique=True)
+    members = models.ManyToManyField(User, through="Membership", related_name="teams")
+    max_checks = models.PositiveIntegerField(
+        "quota of checks",
+        null=True,
+        blank=True,
+        help_text="Empty means PORTCHECKS_MAX_CHECKS_PER_TEAM. Checks that exist are kept.",
+    )
+    shortest_interval = models.PositiveIntegerField(
+        choices=SPELLINGS, default=min(INTERVALS), help_text="Checks that exist keep theirs."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def quota(self) -> int:
+        """How many checks the team may have."""
+        if self.max_checks is None:
+            return int(settings.PORTCHECKS_MAX_CHECKS_PER_TEAM)
+        return self.max_checks
+
+
+class Membership(models.Model):
+    team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role, default=Role.OWNER)
+
+    class Meta:
+        constraints = (models.UniqueConstraint("team", "user", name="one_membership_per_team"),)
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.team}"

@@ -21,6 +21,8 @@ REPORT_SECONDS = 0.5
 # Started between two polls. A longer run would add itself to the measured connect times.
 _RUN = 16
 _LOOKUP_POLL_SECONDS = 0.01
+# After standing still for this long, the process may have lost its batch to another.
+_FROZEN_SECONDS = 5
 
 
 class Probe(NamedTuple):
@@ -96,10 +98,12 @@ class _Run:
         self._epoch = time.time() - time.monotonic()
 
     def until(self, deadline: float) -> None:
-        report_at = time.monotonic() + REPORT_SECONDS
+        now = time.monotonic()
+        report_at = now + REPORT_SECONDS
         try:
             while self._unfinished() and not self.cancelled.is_set():
-                if (now := time.monotonic()) >= deadline:
+                before, now = now, time.monotonic()
+                if now >= deadline or now - before > _FROZEN_SECONDS:
                     break
                 wait = min(self._start_due(), self._look_up(), REPORT_SECONDS)
                 self._take(self._dialer.poll(0))
@@ -184,6 +188,5 @@ class _Run:
                 self._report.results.append(result)
 
     def _send_report(self) -> None:
-        if self._report.results or self._report.looked_up:
-            self.reports.put(self._report)
-            self._report = Report([], {})
+        self.reports.put(self._report)
+        self._report = Report([], {})

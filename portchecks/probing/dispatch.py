@@ -13,6 +13,7 @@ from monitoring.intervals import INTERVALS
 from monitoring.lanes import LANES, TICK_SECONDS, queue_for
 from portchecks.inventory.models import Check
 from portchecks.inventory.scheduling import request_probes
+from portchecks.probing import sql
 from portchecks.probing.claims import Claim, claim_due
 from portchecks.probing.models import Batch, LaneTick
 
@@ -22,6 +23,8 @@ MAX_BATCH_SIZE = 15_000
 # Bounds the queue. What cannot be claimed stays on the schedule, and turns late there.
 MAX_WAITING_BATCHES = 6
 MAX_ATTEMPTS = 3
+# Counted in ticks, so that neither a database outage nor a clock step reads as a dead process.
+MAX_SILENT_TICKS = 3
 # A second beat would otherwise halve each batch, and so double the processes that a lane needs.
 _MIN_TICK_GAP_MS = TICK_SECONDS * 1000 // 2 + 100
 
@@ -69,6 +72,7 @@ def check_now(checks: QuerySet[Check]) -> int:
 
 
 def _lock_lane(queue: str) -> LaneTick:
+    sql.release_locks_if_frozen()
     return LaneTick.objects.select_for_update().get_or_create(queue=queue)[0]
 
 
@@ -95,12 +99,13 @@ def _wake_worker(batch: Batch) -> None:
 
 def _revive_batches(queue: str, now: int) -> int:
     """Resend batches whose message or process was lost. Returns how many are waiting."""
-    lease_ms = LANES[queue].lease * 1000
     unfinished = Batch.objects.unfinished().filter(queue=queue).defer("entries")
     waiting = 0
     for batch in unfinished.select_for_update(skip_locked=True):
         if batch.state == Batch.State.RUNNING:
-            if abs(now - (batch.started_ms or 0)) < lease_ms:
+            if not _is_abandoned(batch, now):
+                batch.silent_ticks += 1
+                batch.save(update_fields=["silent_ticks"])
                 continue
             logger.warning("%s: %s was not finished by %s.", queue, batch, batch.worker)
         if batch.attempts >= MAX_ATTEMPTS:
@@ -115,3 +120,9 @@ def _revive_batches(queue: str, now: int) -> int:
             batch.save(update_fields=["state", "sent_ms"])
             _wake_worker(batch)
     return waiting
+
+
+def _is_abandoned(batch: Batch, now: int) -> bool:
+    """Ticks come seldom on a jammed lane, so past the lease one silent tick is enough."""
+    past_lease = now - (batch.started_ms or 0) >= LANES[batch.queue].lease * 1000
+    return batch.silent_ticks >= (1 if past_lease else MAX_SILENT_TICKS - 1)

@@ -35,6 +35,7 @@ class Totals:
 @transaction.atomic
 def record(results: Sequence[Result]) -> tuple[Totals, list[Result]]:
     """Returns what was stored, and the results to offer again because their rows are locked."""
+    sql.release_locks_if_frozen()
     ids = {result.probe.check_id for result in results}
     standings = sql.lock_standings(ids)
     writes = _Writes(now_ms(), settings.PORTCHECKS_KEEP_RESULTS)

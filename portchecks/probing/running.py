@@ -8,7 +8,7 @@ from contextlib import closing
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from monitoring.batch import REPORT_SECONDS, Probe, Report, Result, probe_batch
 from monitoring.clock import now_ms
@@ -24,11 +24,16 @@ logger = logging.getLogger(__name__)
 
 # Bounds how long one transaction holds its locks, and on SQLite the whole database.
 _MAX_RESULTS_PER_WRITE = 2000
+_SHOW_LIFE_SECONDS = 2
 
 
 def run_batch(batch_id: int, worker: str) -> None:
     taken = Batch.objects.filter(pk=batch_id, state=Batch.State.WAITING).update(
-        state=Batch.State.RUNNING, started_ms=now_ms(), attempts=F("attempts") + 1, worker=worker
+        state=Batch.State.RUNNING,
+        started_ms=now_ms(),
+        attempts=F("attempts") + 1,
+        silent_ticks=0,
+        worker=worker,
     )
     if not taken:
         return  # A doubled message.
@@ -46,7 +51,9 @@ def run_batch(batch_id: int, worker: str) -> None:
     with closing(reports):
         for report in reports:
             store.take(report)
-    while store.unsaved and time.monotonic() < deadline:
+            if store.taken_over:
+                break
+    while store.unsaved and not store.taken_over and time.monotonic() < deadline:
         time.sleep(REPORT_SECONDS)
         store.take(Report([], {}))
     store.close(left=len(probes) - store.received + len(store.unsaved))
@@ -71,6 +78,8 @@ class _Store:
         self._batch = batch
         self._totals = Totals()
         self._failing = False
+        self._renew_at = 0.0
+        self.taken_over = False
         self.received = 0
         self.unsaved: list[Result] = []
 
@@ -82,18 +91,29 @@ class _Store:
         )
         pending, self.unsaved = self.unsaved + report.results, []
         try:
+            self._show_life()
             names.remember(report.looked_up)
             while pending:
                 totals, locked = record(pending[:_MAX_RESULTS_PER_WRITE])
                 del pending[:_MAX_RESULTS_PER_WRITE]
                 self._totals.add(totals)
                 self.unsaved += locked
+                self._show_life()
         except DatabaseError as error:
             if not self._failing:
                 logger.warning("%s: results wait for the database: %s", self._batch, error)
             self._failing = True
             self.unsaved += pending
             connection.close_if_unusable_or_obsolete()
+
+    def _show_life(self) -> None:
+        if time.monotonic() >= self._renew_at:
+            self.taken_over = not self._held().update(silent_ticks=0)
+            self._renew_at = time.monotonic() + _SHOW_LIFE_SECONDS
+
+    def _held(self) -> QuerySet[Batch]:
+        """The batch's row, unless it has passed to a later attempt."""
+        return Batch.objects.unfinished().filter(pk=self._batch.pk, attempts=self._batch.attempts)
 
     @transaction.atomic
     def close(self, left: int) -> None:
@@ -107,8 +127,7 @@ class _Store:
         if left:
             logger.warning("%s: %s ran out of time with %d left.", batch.queue, batch, left)
         done = {"state": Batch.State.DONE, "finished_ms": now, "entries": []}
-        # If the lease ran out meanwhile, the row is a later attempt's to close.
-        Batch.objects.unfinished().filter(pk=batch.pk, attempts=batch.attempts).update(
+        self._held().update(
             probes=batch.probes + totals.probes,
             missed=batch.missed + buckets.pop(str(Punctuality.MISSED), 0),
             lateness=buckets,

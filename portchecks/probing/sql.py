@@ -18,6 +18,12 @@ _STATE_TEXTS = {"observed", "reason", "addresses", "latest", "confirmed"}
 _state_values = attrgetter(*_STATE_COLUMNS)
 
 
+def release_locks_if_frozen() -> None:
+    """End this transaction if its process freezes, or its host is cut off, while it holds locks."""
+    if _postgres():
+        _execute("SET LOCAL idle_in_transaction_session_timeout = '10s'", None)
+
+
 def claim_slots(
     intervals: Sequence[int], current_ms: int, horizon_ms: int, limit: int
 ) -> list[tuple[int, int, int]]:

@@ -18,9 +18,8 @@ _SETTLED_AFTER_MS = 5 * 60_000
 def sum_piece(now_ms: int) -> bool:
     """Returns whether there was anything to do."""
     today = (now_ms - _SETTLED_AFTER_MS) // DAY_MS
-    cursor, _ = SummingCursor.objects.select_for_update().get_or_create(
-        pk=1, defaults={"day": lambda: _first_day(today)}
-    )
+    cursors = SummingCursor.objects.select_for_update()
+    cursor = cursors.first() or cursors.get_or_create(pk=1, defaults={"day": _first_day(today)})[0]
     if cursor.day > today + 1:
         # The clock was set back. Summing a day twice changes nothing.
         cursor.day, cursor.after_check_id = today, 0

@@ -135,6 +135,7 @@ class Migration(migrations.Migration):
                 ("size", models.IntegerField()),
                 ("on_demand", models.BooleanField(default=False)),
                 ("attempts", models.SmallIntegerField(default=0)),
+                ("silent_ticks", models.SmallIntegerField(default=0)),
                 ("worker", models.CharField(blank=True, max_length=200)),
                 ("created_ms", models.BigIntegerField()),
                 ("sent_ms", models.BigIntegerField()),

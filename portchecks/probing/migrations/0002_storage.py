@@ -1,8 +1,10 @@
 """PostgreSQL storage settings for the tables that probing rewrites or prunes all day."""
 
+from django.apps.registry import Apps
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
-OPTIONS = {
+OPTIONS: dict[str, dict[str, float]] = {
     # Room in each page lets a probe rewrite its row in place, with no index write or vacuum.
     "inventory_checkstate": {"fillfactor": 80},
     "probing_resolvedname": {"fillfactor": 80},
@@ -14,7 +16,7 @@ OPTIONS = {
 }
 
 
-def set_options(apps, schema_editor):
+def set_options(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     if schema_editor.connection.vendor == "postgresql":
         for table, options in OPTIONS.items():
             for name, value in options.items():

@@ -24,6 +24,8 @@ class Batch(models.Model):
     size = models.IntegerField()
     on_demand = models.BooleanField(default=False)
     attempts = models.SmallIntegerField(default=0)
+    # Each tick adds one, and the process that runs the batch keeps setting it back to zero.
+    silent_ticks = models.SmallIntegerField(default=0)
     worker = models.CharField(max_length=200, blank=True)
     created_ms = models.BigIntegerField()
     sent_ms = models.BigIntegerField()

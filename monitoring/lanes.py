@@ -13,7 +13,7 @@ MAX_TIMEOUT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Lane:
-    """One queue with its own pool. Times are seconds, each longer than the one before it."""
+    """One queue with its own pool. Times are seconds."""
 
     queue: str
     concurrency: int
@@ -22,7 +22,9 @@ class Lane:
     soft_time_limit: int
     hard_time_limit: int
     lease: int  # Work that is still unfinished goes to another process.
-    memory_limit_mb: int  # A process that grew past this is replaced after its task.
+    patience: int  # The lane is behind once due work has waited for this long.
+    process_mb: int  # What one more busy process adds, as measured.
+    memory_limit_mb: int  # A process whose peak RSS passed this is replaced after its task.
 
 
 # A batch lives for the lookahead plus its longest timeout, so four overlap at worst.
@@ -35,7 +37,9 @@ MINUTELY = Lane(
     soft_time_limit=35,
     hard_time_limit=40,
     lease=45,
-    memory_limit_mb=200,
+    patience=10,
+    process_mb=30,
+    memory_limit_mb=160,
 )
 HOURLY = Lane(
     "portchecks",
@@ -45,7 +49,9 @@ HOURLY = Lane(
     soft_time_limit=55,
     hard_time_limit=60,
     lease=65,
-    memory_limit_mb=200,
+    patience=60,
+    process_mb=30,
+    memory_limit_mb=160,
 )
 ALERTS = Lane(
     "portchecks-alerts",
@@ -55,7 +61,9 @@ ALERTS = Lane(
     soft_time_limit=35,
     hard_time_limit=40,
     lease=45,
-    memory_limit_mb=150,
+    patience=60,
+    process_mb=20,
+    memory_limit_mb=130,
 )
 
 PROBE_LANES = (MINUTELY, HOURLY)

@@ -1,12 +1,21 @@
-from config.settings.environment import DATA_DIR, env
+from pathlib import Path
+
+from config.settings.environment import DATA_DIR, count, parsed, text
 from monitoring.policy import NetworkPolicy
+from monitoring.resolver import parse_nameservers
 
+PORTCHECKS_CODE_DIR = Path(__file__).parents[2]
 PORTCHECKS_DATA_DIR = DATA_DIR
-PORTCHECKS_BASE_URL = env.str("PORTCHECKS_BASE_URL", "http://127.0.0.1:8000").rstrip("/")
-PORTCHECKS_ALLOWED_NETWORKS = NetworkPolicy.parse(env.str("PORTCHECKS_ALLOWED_NETWORKS", "public"))
-PORTCHECKS_NAMESERVERS = env.list("PORTCHECKS_NAMESERVERS", default=[])
-PORTCHECKS_MAX_CHECKS_PER_TEAM = env.int("PORTCHECKS_MAX_CHECKS_PER_TEAM", 100_000)
+PORTCHECKS_BASE_URL = text("PORTCHECKS_BASE_URL", "http://127.0.0.1:8000").rstrip("/")
+PORTCHECKS_ALLOWED_NETWORKS = parsed("PORTCHECKS_ALLOWED_NETWORKS", NetworkPolicy.parse, "public")
+PORTCHECKS_NAMESERVERS = parsed("PORTCHECKS_NAMESERVERS", parse_nameservers)
+PORTCHECKS_MAX_CHECKS_PER_TEAM = count("PORTCHECKS_MAX_CHECKS_PER_TEAM", 100_000)
 
-PORTCHECKS_KEEP_RESULTS = env.int("PORTCHECKS_KEEP_RESULTS", 60)
-PORTCHECKS_KEEP_HOURLY_DAYS = env.int("PORTCHECKS_KEEP_HOURLY_DAYS", 14)
-PORTCHECKS_KEEP_HISTORY_DAYS = env.int("PORTCHECKS_KEEP_HISTORY_DAYS", 400)
+PORTCHECKS_KEEP_RESULTS = count("PORTCHECKS_KEEP_RESULTS", 60)
+PORTCHECKS_KEEP_HOURLY_DAYS = count("PORTCHECKS_KEEP_HOURLY_DAYS", 14)
+PORTCHECKS_KEEP_HISTORY_DAYS = count("PORTCHECKS_KEEP_HISTORY_DAYS", 400)
+
+# `up` chooses these for an operator who has not.
+PORTCHECKS_UNSET = {
+    name for name in ("PORTCHECKS_BASE_URL", "PORTCHECKS_ALLOWED_NETWORKS") if not text(name)
+}

@@ -1,13 +1,63 @@
-"""The broker, and what beat sends to which lane."""
+"""The broker, the lanes' sizes, and what beat sends to which lane."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
-from config.settings.environment import DATA_DIR, env
-from monitoring.lanes import ALERTS, HOURLY, PROBE_LANES, TICK_SECONDS
+from kombu import Queue
 
-CELERY_BROKER_URL = env.str("REDIS_URL", "") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
+from config.settings.environment import DATA_DIR, count, parsed, positive, text
+from monitoring.lanes import ALERTS, HOURLY, LANES, PROBE_LANES, TICK_SECONDS
+
+
+def _redis(url: str) -> str:
+    if urlsplit(url).scheme not in {"redis", "rediss", "redis+socket"}:
+        raise ValueError("write it as redis://HOST:PORT/NUMBER, or with rediss:// for TLS.")
+    return url
+
+
+def _concurrency(value: str) -> dict[str, int]:
+    sizes = {queue: lane.concurrency for queue, lane in LANES.items()}
+    for entry in filter(str.strip, value.split(",")):
+        queue, _, size = map(str.strip, entry.partition("="))
+        if queue not in LANES:
+            raise ValueError(f"write LANE=PROCESSES, where LANE is one of {', '.join(LANES)}.")
+        sizes[queue] = positive(size)
+    return sizes
+
+
+PORTCHECKS_CONCURRENCY = parsed("PORTCHECKS_CONCURRENCY", _concurrency)
+PORTCHECKS_MEMORY_LIMIT_MB = count("PORTCHECKS_MEMORY_LIMIT_MB", 0)
+
+PORTCHECKS_EMBEDDED_BROKER = DATA_DIR / "broker.sqlite3"
+if text("REDIS_URL"):
+    CELERY_BROKER_URL = parsed("REDIS_URL", _redis)
+    CELERY_WORKER_DISABLE_PREFETCH = True
+else:
+    CELERY_BROKER_TRANSPORT = "portchecks.operations.runtime.embedded_broker:Transport"
+    CELERY_BROKER_URL = "embedded://"
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "socket_timeout": 5,
+    "socket_connect_timeout": 2,
+    "socket_keepalive": True,
+    "max_retries": 0,
+    "visibility_timeout": 120,
+}
+# A message only wakes a worker, and the next tick sends another.
+CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_RESULT_EXPIRES = None
+CELERY_WORKER_ENABLE_PREFETCH_COUNT_REDUCTION = False
+CELERY_WORKER_LOG_FORMAT = CELERY_WORKER_TASK_LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
+
+# The default queue is none of these, so sending a task that names no lane is an error.
+CELERY_TASK_QUEUES = [Queue(queue, routing_key=queue) for queue in LANES]
+CELERY_TASK_CREATE_MISSING_QUEUES = False
+CELERY_TASK_ROUTES = {
+    "alerts.deliver": {"queue": ALERTS.queue},
+    "probing.keep_history": {"queue": HOURLY.queue},
+}
+
+CELERY_BEAT_SCHEDULER = "portchecks.operations.runtime.beat:SteadyScheduler"
 
 
 def _every(seconds: int, task: str, queue: str, *args: str) -> dict[str, Any]:

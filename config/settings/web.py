@@ -6,12 +6,12 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 
 from config.settings.accounts import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
-from config.settings.environment import DATA_DIR, env
+from config.settings.environment import DATA_DIR, text
 from config.settings.product import PORTCHECKS_BASE_URL
 from config.settings.secret import kept_secret
 
 DEBUG = False
-SECRET_KEY = env.str("SECRET_KEY", "") or kept_secret(DATA_DIR / "secret_key")
+SECRET_KEY = text("SECRET_KEY") or kept_secret(DATA_DIR / "secret_key")
 
 _base = urlsplit(PORTCHECKS_BASE_URL)
 if _base.scheme not in {"http", "https"} or not _base.hostname or _base.path:

@@ -103,7 +103,9 @@ class Delivery(models.Model):
     # When `next_attempt_at` was set. If that lies in the future, the clock has stepped back.
     scheduled_at = models.DateTimeField(default=timezone.now)
     lease = models.UUIDField(null=True, blank=True)
-    sent_at = models.DateTimeField(null=True, blank=True)
+    sent_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    # The last attempt failed for a reason of the operator's, not of this recipient's.
+    service_down = models.BooleanField(default=False)
 
     class Meta:
         verbose_name_plural = "deliveries"

@@ -118,14 +118,16 @@ def retry_all_later(error: str) -> None:
         with transaction.atomic():
             free = due().filter(attempts=attempts).select_for_update(skip_locked=True)
             rows = Delivery.objects.filter(pk__in=free.values("pk"))
-            postponed += _count_failure(rows, attempts + 1, error)
+            postponed += _count_failure(rows, attempts + 1, error, service_down=True)
     logger.warning("Cannot send; will retry %d message(s). %s", postponed, error)
 
 
-def _count_failure(rows: QuerySet[Delivery], attempts: int, error: str) -> int:
+def _count_failure(
+    rows: QuerySet[Delivery], attempts: int, error: str, *, service_down: bool = False
+) -> int:
     """Give up the rows that have had their day, and return how many others wait again."""
     now = timezone.now()
-    failure = {"attempts": attempts, "error": error, "lease": None}
+    failure = {"attempts": attempts, "error": error, "lease": None, "service_down": service_down}
     if attempts > retries.QUICK_ATTEMPTS:
         expired = rows.filter(created_at__lt=now - retries.GIVE_UP_AFTER)
         if given_up := expired.update(state=Delivery.State.FAILED, **failure):

@@ -7,7 +7,7 @@ from datetime import datetime
 from celery import current_app
 from django.db import transaction
 
-from monitoring.lanes import ALERTS, TICK_SECONDS
+from monitoring.lanes import TICK_SECONDS
 from portchecks.alerts.models import Delivery
 
 logger = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ _publishing = threading.Lock()
 def wake_on_commit(now: datetime) -> None:
     """Wake the lane for the rows about to be queued, if they are the first of their window.
 
-    Asking the database limits all processes together to what the embedded broker can hand over.
+    Asking the database keeps all processes together to one wake-up in each window.
     """
     window_start = now.replace(second=now.second - now.second % WINDOW_SECONDS, microsecond=0)
     if not Delivery.objects.filter(created_at__range=(window_start, now)).exists():
@@ -37,8 +37,6 @@ def wake() -> None:
 def _publish() -> None:
     with _publishing:
         try:
-            current_app.send_task(
-                DELIVER_TASK, queue=ALERTS.queue, expires=TICK_SECONDS, retry=False
-            )
+            current_app.send_task(DELIVER_TASK, expires=TICK_SECONDS)
         except Exception as error:  # Each transport has errors of its own.
             logger.warning("Could not wake the alerts lane; beat will: %s", error)

@@ -37,7 +37,7 @@ def tick(queue: str) -> None:
         if abs(now - last.at_ms) < _MIN_TICK_GAP_MS:
             return
         room = MAX_WAITING_BATCHES - _revive_batches(queue, now)
-        intervals = [i for i in INTERVALS if queue_for(Check(interval=i)) == queue]
+        intervals = intervals_on(queue)
         if room > 0 and intervals:
             claims = claim_due(intervals, now, room * MAX_BATCH_SIZE)
             count = min(room, math.ceil(len(claims) / MAX_BATCH_SIZE))
@@ -46,6 +46,10 @@ def tick(queue: str) -> None:
                 _create_batch(claims[first::count], now)
         last.at_ms, last.took_ms = now, max(0, now_ms() - now)
         last.save()
+
+
+def intervals_on(queue: str) -> list[int]:
+    return [interval for interval in INTERVALS if queue_for(Check(interval=interval)) == queue]
 
 
 def dispatch_for(check: Check) -> Batch:
@@ -85,13 +89,13 @@ def _create_batch(claims: Sequence[Claim], now: int, *, on_demand: bool = False)
         created_ms=now,
         sent_ms=now,
     )
-    _wake_worker(batch)
+    wake_worker(batch)
     return batch
 
 
-def _wake_worker(batch: Batch) -> None:
+def wake_worker(batch: Batch) -> None:
     def send() -> None:
-        current_app.send_task("probing.run_batch", [batch.pk], queue=batch.queue, retry=False)
+        current_app.send_task("probing.run_batch", [batch.pk], queue=batch.queue)
 
     # If the broker is away, the row waits and a later tick sends it again.
     transaction.on_commit(send, robust=True)
@@ -118,7 +122,7 @@ def _revive_batches(queue: str, now: int) -> int:
         if abs(now - batch.sent_ms) >= _MIN_TICK_GAP_MS:
             batch.state, batch.sent_ms = Batch.State.WAITING, now
             batch.save(update_fields=["state", "sent_ms"])
-            _wake_worker(batch)
+            wake_worker(batch)
     return waiting
 
 

@@ -16,7 +16,8 @@ from monitoring.lanes import LANES
 from monitoring.observations import Reason
 from monitoring.resolver import Resolver
 from monitoring.standing import HOUR_MS, already_probed
-from portchecks.probing import names, sql
+from portchecks.probing import names, sql, stopping
+from portchecks.probing.dispatch import wake_worker
 from portchecks.probing.models import Batch, Punctuality
 from portchecks.probing.recording import Totals, record
 
@@ -51,7 +52,7 @@ def run_batch(batch_id: int, worker: str) -> None:
     with closing(reports):
         for report in reports:
             store.take(report)
-            if store.taken_over:
+            if store.taken_over or stopping.is_requested():
                 break
     while store.unsaved and not store.taken_over and time.monotonic() < deadline:
         time.sleep(REPORT_SECONDS)
@@ -85,10 +86,10 @@ class _Store:
 
     def take(self, report: Report) -> None:
         self.received += len(report.results)
-        self._batch.lookups += len(report.looked_up)
-        self._batch.failed_lookups += sum(
-            answer.problem is Reason.RESOLVER_FAILED for answer in report.looked_up.values()
-        )
+        for answer in report.looked_up.values():
+            # An answer from the hosts file has neither, and says nothing about the name servers.
+            self._batch.lookups += bool(answer.ttl or answer.problem)
+            self._batch.failed_lookups += answer.problem is Reason.RESOLVER_FAILED
         pending, self.unsaved = self.unsaved + report.results, []
         try:
             self._show_life()
@@ -124,9 +125,14 @@ class _Store:
         buckets = Counter(batch.lateness)
         for (_, bucket), slots in totals.slots.items():
             buckets[str(bucket)] += slots
-        if left:
+        ending: dict[str, object] = {"state": Batch.State.WAITING}
+        if not left:
+            ending = {"state": Batch.State.DONE, "finished_ms": now, "entries": []}
+        elif stopping.is_requested():
+            ending["attempts"] = batch.attempts - 1
+            wake_worker(batch)
+        else:
             logger.warning("%s: %s ran out of time with %d left.", batch.queue, batch, left)
-        done = {"state": Batch.State.DONE, "finished_ms": now, "entries": []}
         self._held().update(
             probes=batch.probes + totals.probes,
             missed=batch.missed + buckets.pop(str(Punctuality.MISSED), 0),
@@ -134,5 +140,5 @@ class _Store:
             faults=totals.faults + Counter(batch.faults),
             lookups=batch.lookups,
             failed_lookups=batch.failed_lookups,
-            **({"state": Batch.State.WAITING} if left else done),
+            **ending,
         )

@@ -2,7 +2,6 @@ from typing import Any
 
 from celery import shared_task
 
-from monitoring.lanes import HOURLY
 from portchecks.probing import dispatch, housekeeping, running
 
 
@@ -16,6 +15,6 @@ def run_batch(task: Any, batch_id: int) -> None:
     running.run_batch(batch_id, task.request.hostname)
 
 
-@shared_task(name="probing.keep_history", queue=HOURLY.queue)
+@shared_task(name="probing.keep_history")
 def keep_history() -> None:
     housekeeping.keep_history()

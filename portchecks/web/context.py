@@ -1,6 +1,21 @@
 from django.conf import settings
 from django.http import HttpRequest
 
+from monitoring.lanes import ALERTS, HOURLY, MINUTELY
+from portchecks.operations.models import Alarm
 
-def installation(request: HttpRequest) -> dict[str, str]:
-    return {"mail_folder": settings.EMAIL_FILE_PATH}
+_DELAYS = {
+    MINUTELY.queue: "Checks that run more often than hourly may be late.",
+    HOURLY.queue: "Hourly and daily checks may be late.",
+    ALERTS.queue: "Alerts may be late, but none is lost.",
+}
+
+
+def installation(request: HttpRequest) -> dict[str, object]:
+    return {"mail_folder": settings.EMAIL_FILE_PATH, "delays": _delays}
+
+
+def _delays() -> list[str]:
+    """What customers should know of the lanes. Called only by a page that shows the banner."""
+    unhealthy = set(Alarm.objects.filter(healthy=False).values_list("queue", flat=True))
+    return [sentence for queue, sentence in _DELAYS.items() if queue in unhealthy]

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 
 
@@ -15,6 +16,8 @@ def render_live(
     request: HttpRequest, page: str, fragment: str, context: dict[str, Any]
 ) -> HttpResponse:
     response = render(request, fragment if is_refresh(request) else page, context)
+    if is_refresh(request):
+        response.write(render_to_string("operations/_banner.html", {"swap": True}, request))
     # Or the back button could show an old status, or the bare fragment.
     add_never_cache_headers(response)
     return response

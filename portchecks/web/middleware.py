@@ -12,10 +12,11 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 
 
 def answer_watchdogs(get_response: Handler) -> Handler:
-    """Answer /healthz ahead of the Host check and the HTTPS redirect: watchdogs dial an address."""
+    """Answer ahead of the Host check and the HTTPS redirect, since watchdogs dial an address."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        if request.path_info.startswith("/healthz") and (match := is_valid_path(request.path_info)):
+        path = request.path_info
+        if path.startswith(("/healthz", "/metrics")) and (match := is_valid_path(path)):
             response: HttpResponseBase = match.func(request)
             return response
         return get_response(request)

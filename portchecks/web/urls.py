@@ -2,11 +2,10 @@
 
 from django.urls import include, path
 
-from portchecks.web.views import health, home, incidents, server_list, server_page, setup
+from portchecks.web.views import home, incidents, server_list, server_page, setup
 
 urlpatterns = [
     path("", home.home, name="home"),
-    path("healthz", health.healthz, name="healthz"),
     path("setup/<token>/", setup.setup, name="setup"),
     path("incidents/", incidents.all_incidents, name="incidents"),
     path("teams/<slug:slug>/", server_list.server_list, name="servers"),

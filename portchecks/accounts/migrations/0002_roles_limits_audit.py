@@ -3,8 +3,9 @@
 import django.core.serializers.json
 import django.db.models.deletion
 import django.utils.timezone
-import portchecks.accounts.models.people
 from django.db import migrations, models
+
+import portchecks.accounts.models.people
 
 
 class Migration(migrations.Migration):

@@ -42,3 +42,12 @@ class Failure(models.Model):
 
     def __str__(self) -> str:
         return f"{self.task or 'an idle process'}: {self.get_cause_display()}"
+
+    @property
+    def sentence(self) -> str:
+        what = f"{self.task}({self.subject})" if self.task else f"idle process {self.pid}"
+        if self.cause == self.Cause.EXPIRED:
+            return f"{self.queue}: {what} expired before it started, {self.count} time(s)."
+        ran = "" if self.ran_ms is None else f" after {self.ran_ms / 1000:.1f} s"
+        why = ": ".join(filter(None, [self.get_cause_display(), self.summary]))
+        return f"{self.queue}: {what} ended{ran}. Cause: {why}"

@@ -1,4 +1,5 @@
-from typing import Self, TypedDict
+import uuid
+from typing import TypedDict
 
 from django.db import models
 
@@ -10,17 +11,12 @@ class RunningTask(TypedDict):
     since_ms: int
 
 
-class WorkerQuerySet(models.QuerySet["Worker"]):
-    def alive(self, now_ms: int) -> Self:
-        return self.filter(ended_ms=None, seen_ms__gte=now_ms - Worker.SILENT_AFTER_MS)
-
-
 class Worker(models.Model):
     """One run of a lane's worker: the parent process and its pool. A restart is a new row.
 
     The row is rewritten every `REPORT_SECONDS`, also while the worker has lost its broker, so it
-    proves presence and not work. Counts are totals since `started_ms`. When the parent is frozen,
-    or the machine or the database is gone, `seen_ms` stops and `ending` stays empty.
+    proves presence and not work. Counts are totals since `started_ms`. When the witness dies with
+    the worker, `seen_ms` stops, and the watchdog ends the row later.
     """
 
     REPORT_SECONDS = 5
@@ -31,7 +27,9 @@ class Worker(models.Model):
         CRASHED = "crashed", "crashed"
         KILLED = "killed", "was killed"
         OOM = "oom", "was killed by the kernel for lack of memory"
+        VANISHED = "vanished", "vanished"
 
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     queue = models.CharField(max_length=32)
     name = models.CharField(max_length=200)  # Celery's node name, as in `Batch.worker`.
     host = models.CharField(max_length=255)
@@ -40,6 +38,7 @@ class Worker(models.Model):
     seen_ms = models.BigIntegerField()
     ended_ms = models.BigIntegerField(null=True)
     ending = models.CharField(max_length=8, choices=Ending, blank=True)
+    missed_round = models.BooleanField(default=False)  # The watchdog has found it silent.
 
     concurrency = models.IntegerField(default=0)
     # Proportional set size of the parent and all its children, up to a minute old.
@@ -53,13 +52,11 @@ class Worker(models.Model):
     # A `RunningTask` for each task under way at `seen_ms`, oldest first.
     running = models.JSONField(default=list)
 
-    objects = WorkerQuerySet.as_manager()
-
     class Meta:
         indexes = (models.Index(fields=("queue", "seen_ms"), name="worker_seen"),)
-        constraints = (
-            models.UniqueConstraint(fields=("host", "pid", "started_ms"), name="worker_run"),
-        )
 
     def __str__(self) -> str:
         return f"{self.name} (pid {self.pid})"
+
+    def is_alive(self, now_ms: int) -> bool:
+        return self.ended_ms is None and abs(now_ms - self.seen_ms) <= self.SILENT_AFTER_MS

@@ -1,10 +1,5 @@
-"""What a worker says about itself: a `Worker` row while it runs, a `Failure` for each death."""
+"""Leaves a `Worker` row while a worker runs, and a record and a log line for each death in it.
 
-from monitoring.lanes import Lane
-
-
-def install(lane: Lane, hostname: str) -> None:
-    """Call once in a worker's parent process, after Django is set up and before the pool forks.
-
-    `hostname` is Celery's node name. This never touches the database.
-    """
+The witness is a process beside the pool. So it never blocks the worker's parent on the database,
+sees deaths that give the dying no time to speak, and outlives the parent by a moment.
+"""

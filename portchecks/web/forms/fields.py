@@ -9,8 +9,8 @@ from monitoring.hosts import Target, parse_target
 from monitoring.intervals import DEFAULT_INTERVAL, INTERVALS
 from monitoring.observations import Family
 from monitoring.ports import parse_ports
+from monitoring.spans import every
 from portchecks.inventory.models.server import FAMILY_LABELS
-from portchecks.web.wording import every
 
 _VERBATIM = {"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}
 

@@ -5,16 +5,21 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html
 
+from monitoring import spans
+from monitoring.clock import to_datetime
 from monitoring.hosts import display_host, endpoint
+from monitoring.lateness import BUCKETS_MS
 from monitoring.observations import Observation, Reason
 from portchecks.accounts.models import Team
 from portchecks.inventory.models import Status
-from portchecks.web import access, wording
+from portchecks.web import access
 
 register = template.Library()
 register.filter("display_host", display_host)
 register.filter("endpoint", endpoint)
-register.filter("every", wording.every)
+register.filter("every", spans.every)
+register.filter("span", spans.span)
+register.filter("instant", to_datetime)
 
 
 @register.simple_tag
@@ -51,12 +56,22 @@ def ago(moment: datetime) -> str:
 
 @register.filter
 def lasting(start: datetime, end: datetime | None) -> str:
-    return wording.span(((end or timezone.now()) - start).total_seconds())
+    return spans.span(((end or timezone.now()) - start).total_seconds())
 
 
 @register.filter
 def milliseconds(microseconds: int) -> str:
     return f"{microseconds / 1000:.1f} ms"
+
+
+@register.filter
+def bound(bucket_ms: int | None) -> str:
+    """A bucket of `monitoring.lateness`, by its upper bound."""
+    if bucket_ms is None:
+        return "\N{EN DASH}"
+    if bucket_ms == BUCKETS_MS[-1]:
+        return f"over {spans.span(BUCKETS_MS[-2] / 1000)}"
+    return f"{bucket_ms} ms" if bucket_ms < 1000 else f"{bucket_ms / 1000:g} s"
 
 
 @register.filter

@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+PYTEST = $(BIN)/pytest --numprocesses 4 --dist worksteal
+
+.PHONY: run test lint bench chaos requirements
+
+run: $(VENV)/.installed
+	exec $(BIN)/python manage.py up $(ARGS)
+
+# The second run repeats the database tests on PostgreSQL.
+test: $(VENV)/.installed-dev
+	$(PYTEST)
+	$(PYTEST) --postgres -m database
+	$(BIN)/python -m tests.mutate_router
+
+lint: export PORTCHECKS_DATA_DIR = $(abspath $(VENV))/lint-data
+lint: export PORTCHECKS_ALLOWED_NETWORKS = loopback
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+# Pins what pyproject.toml asks for. Needs uv.
+COMPILE = uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	--custom-compile-command "make requirements"
+requirements:
+	$(COMPILE) pyproject.toml -o requirements.txt
+	$(COMPILE) --group dev -c requirements.txt -o requirements-dev.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Portchecks needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt
+	@touch $@
+
+$(VENV)/.installed-dev: requirements-dev.txt $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	@touch $@

@@ -1,0 +1,50 @@
+"""The alert lane's work, from the outbox."""
+
+from collections import Counter
+from datetime import timedelta
+
+from django.db.models import Count, Min, Q
+
+from monitoring.clock import to_datetime
+from monitoring.lateness import bucket, percentile
+from portchecks.alerts import outbox
+from portchecks.alerts.models import Delivery
+from portchecks.operations.health.facts import RATE_SECONDS, RECENT_SECONDS, Work
+
+_LATENESS_SAMPLE = 2000
+_ATTEMPTS_BEFORE_TROUBLE = 3
+
+
+def read_alert_work(now_ms: int) -> Work:
+    now = to_datetime(now_ms)
+    due, later = Q(next_attempt_at__lte=now), Q(next_attempt_at__gt=now)
+    counts = outbox.waiting().aggregate(
+        waiting=Count("pk", filter=due),
+        scheduled=Count("pk", filter=later & Q(lease=None)),
+        running=Count("pk", filter=later & ~Q(lease=None)),
+        first=Min("next_attempt_at", filter=due),
+    )
+    rate_window = (now - timedelta(seconds=RATE_SECONDS), now)
+    sent = Delivery.objects.filter(sent_at__gte=now - timedelta(seconds=RECENT_SECONDS))
+    lateness = Counter(
+        bucket(int((sent_at - created_at).total_seconds() * 1000))
+        for created_at, sent_at in sent.order_by("-sent_at").values_list("created_at", "sent_at")[
+            :_LATENESS_SAMPLE
+        ]
+        if sent_at
+    )
+    arrived = Delivery.objects.filter(created_at__range=rate_window).count()
+    stuck = outbox.waiting().filter(service_down=True, attempts__gte=_ATTEMPTS_BEFORE_TROUBLE)
+    error = stuck.values_list("error", flat=True).first()
+    return Work(
+        unit="messages",
+        oldest_wait_seconds=round((now - (counts.pop("first") or now)).total_seconds(), 1),
+        arrivals_per_second=round(arrived / RATE_SECONDS, 2),
+        completions_per_second=round(
+            sent.filter(sent_at__range=rate_window).count() / RATE_SECONDS, 2
+        ),
+        lateness_p50_ms=percentile(lateness, 0.5),
+        lateness_p99_ms=percentile(lateness, 0.99),
+        troubles=[f"Mail cannot be sent, and waits: {error}"] if error else [],
+        **counts,
+    )

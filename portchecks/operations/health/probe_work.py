@@ -1,0 +1,116 @@
+"""A probe lane's work, from the schedule and from its batches."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from django.db.models import Count, Min, Q
+
+from monitoring.lanes import Lane
+from monitoring.lateness import percentile
+from monitoring.observations import Reason
+from monitoring.spans import span
+from portchecks.inventory.models import Schedule
+from portchecks.operations.health.facts import RATE_SECONDS, RECENT_SECONDS, Work
+from portchecks.probing.dispatch import intervals_on
+from portchecks.probing.models import Batch, ResolvedName
+
+_LATE_BATCHES = 3
+# A prober's fault is probed again within a minute, so one that lasts is always this fresh.
+_FAULT_SECONDS = 75
+# While cached names still work, a few failures in a row may be one customer's broken zone.
+_FAILED_LOOKUPS_BESIDE_CACHE = 50
+
+
+def read_probe_work(lane: Lane, now: int) -> Work:
+    overdue = Q(next_slot_ms__lt=now)
+    schedules = Schedule.objects.filter(interval__in=intervals_on(lane.queue))
+    groups = list(
+        schedules.values("interval").annotate(
+            checks=Count("*"), overdue=Count("interval", filter=overdue), first=Min("next_slot_ms")
+        )
+    )
+    batches = Batch.objects.filter(queue=lane.queue).defer("entries")
+    unfinished = list(batches.unfinished())
+    unstarted = [batch for batch in unfinished if batch.state == Batch.State.WAITING]
+    recent = list(
+        batches.filter(finished_ms__range=(now - RECENT_SECONDS * 1000, now)).order_by(
+            "-finished_ms"
+        )
+    )
+    in_rate = _within(recent, now, RATE_SECONDS)
+    probes = sum(batch.probes for batch in in_rate)
+    between_slots = max(0, probes - _lateness(in_rate).total())
+    unclaimed = sum(group["overdue"] for group in groups)
+    since = [now, *(group["first"] for group in groups), *(b.created_ms for b in unstarted)]
+    lateness = _lateness(recent)
+    return Work(
+        waiting=unclaimed
+        + schedules.filter(extra_due_ms__lt=now).count()
+        + sum(batch.size for batch in unstarted),
+        scheduled=sum(group["checks"] for group in groups) - unclaimed,
+        running=sum(batch.size for batch in unfinished if batch.state == Batch.State.RUNNING),
+        oldest_wait_seconds=round((now - min(since)) / 1000, 1),
+        arrivals_per_second=round(
+            sum(g["checks"] / g["interval"] for g in groups) + between_slots / RATE_SECONDS, 2
+        ),
+        completions_per_second=round(probes / RATE_SECONDS, 2),
+        lateness_p50_ms=percentile(lateness, 0.5),
+        lateness_p99_ms=percentile(lateness, 0.99),
+        missed=sum(batch.missed for batch in recent),
+        troubles=[
+            *_late(lane, in_rate),
+            *_given_up(recent),
+            *_prober_faults(_within(recent, now, _FAULT_SECONDS)),
+            *_resolver_down(recent, now),
+        ],
+    )
+
+
+def _within(batches: Sequence[Batch], now: int, seconds: int) -> list[Batch]:
+    return [batch for batch in batches if (batch.finished_ms or 0) >= now - seconds * 1000]
+
+
+def _lateness(batches: Sequence[Batch]) -> Counter[int]:
+    counts: Counter[int] = Counter()
+    for batch in batches:
+        counts.update({int(bound): slots for bound, slots in batch.lateness.items()})
+    return counts
+
+
+def _late(lane: Lane, batches: Sequence[Batch]) -> Iterator[str]:
+    latest = [batch for batch in batches if batch.lateness][:_LATE_BATCHES]
+    p99s = [percentile(_lateness([batch]), 0.99) or 0 for batch in latest]
+    # A quarter of the patience, since a lane that is this late is about to fall behind.
+    if len(p99s) == _LATE_BATCHES and min(p99s) >= lane.patience * 250:
+        missed = sum(batch.missed for batch in batches)
+        yield (
+            f"Running late: the p99 of lateness has reached {span(min(*p99s, 60_000) / 1000)},"
+            f" and {missed:,} slots were missed in the last minute."
+        )
+
+
+def _given_up(batches: Sequence[Batch]) -> Iterator[str]:
+    if lost := [batch for batch in batches if batch.state == Batch.State.GIVEN_UP]:
+        yield f"Gave up on {lost[0]}, which did not finish in {lost[0].attempts} attempts."
+
+
+def _prober_faults(batches: Sequence[Batch]) -> Iterator[str]:
+    faults: Counter[str] = sum((Counter(batch.faults) for batch in batches), Counter())
+    if starved := faults[Reason.NO_SOCKETS]:
+        yield f"Out of sockets: {starved:,} probes got no descriptor or local port."
+    # One address without a route is that address's matter. Nearly all of them is this machine's.
+    cut_off = faults[Reason.NO_ROUTE] + faults[Reason.PROBER_ERROR]
+    if cut_off and cut_off >= 0.9 * sum(batch.probes for batch in batches):
+        yield f"No network: {cut_off:,} probes could not leave this machine."
+
+
+def _resolver_down(batches: Sequence[Batch], now: int) -> Iterator[str]:
+    failed = 0
+    for batch in batches:
+        if batch.lookups > batch.failed_lookups:
+            break
+        failed += batch.failed_lookups
+    if failed and any(batch.failed_lookups for batch in _within(batches, now, _FAULT_SECONDS)):
+        cached = ResolvedName.objects.filter(expires_ms__gt=now - _FAULT_SECONDS * 1000).exists()
+        if failed >= (_FAILED_LOOKUPS_BESIDE_CACHE if cached else 1):
+            yield f"The name servers are failing: none of the last {failed:,} lookups succeeded."

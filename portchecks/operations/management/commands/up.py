@@ -1,0 +1,149 @@
+import argparse
+import fcntl
+import os
+import socket
+import sys
+import time
+from typing import IO, Any, NamedTuple
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.db import connection
+
+from monitoring.clock import now_ms
+from monitoring.lanes import LANES
+from portchecks.accounts.links import first_operator_link
+from portchecks.operations.memory_plan import plan_for_all
+from portchecks.operations.models import Pulse, Worker
+from portchecks.operations.runtime.supervisor import Supervisor
+
+_EMBEDDED_NETWORKS = "public,private,loopback"
+_PATIENCE_SECONDS = 45
+
+
+class Bind(NamedTuple):
+    host: str
+    port: int
+
+    @property
+    def local_host(self) -> str:
+        return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+
+    @property
+    def url(self) -> str:
+        host = self.local_host
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+
+def _bind(text: str) -> Bind:
+    try:
+        parts = urlsplit(f"//{text.strip()}")
+        if parts.hostname and parts.port:
+            return Bind(parts.hostname, parts.port)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not HOST:PORT, such as 127.0.0.1:8000")
+
+
+class Command(BaseCommand):
+    help = "Migrate, then run and supervise the web server, beat and one worker for each lane."
+    requires_system_checks = ("lanes",)
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--bind", type=_bind, default="127.0.0.1:8000", metavar="HOST:PORT")
+
+    def handle(self, *args: Any, bind: Bind, **options: Any) -> None:
+        if not (plan := plan_for_all()).fits:
+            raise CommandError(plan)
+        _require_free(bind)
+        with (settings.PORTCHECKS_DATA_DIR / "up.lock").open("w") as lock:
+            if connection.vendor == "sqlite":
+                _hold(lock)
+            call_command("migrate", verbosity=0, skip_checks=True)
+            environment = os.environ | _chosen_settings(bind)
+            # Python looks for `config` in the working folder first, where it may be another's.
+            os.chdir(settings.PORTCHECKS_CODE_DIR)
+            self._supervisor = Supervisor(_commands(bind), environment, self._write)
+            if plan.is_tight:
+                self._supervisor.say(str(plan))
+            self._started_ms, self._patient_until = now_ms(), time.monotonic() + _PATIENCE_SECONDS
+            self._supervisor.run(lambda: self._announce(bind))
+
+    def _write(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()
+
+    def _announce(self, bind: Bind) -> bool:
+        if not _answers(bind):
+            return False
+        if not _lanes_started(self._started_ms) and time.monotonic() < self._patient_until:
+            return False
+        if link := first_operator_link():
+            self._supervisor.say(f"Create the operator and a team at this one-time link:\n  {link}")
+        if settings.EMAIL_FILE_PATH:
+            self._supervisor.say(f"Mail goes to {settings.EMAIL_FILE_PATH} until EMAIL_URL is set.")
+        self._supervisor.say(f"Portchecks is running at {settings.PORTCHECKS_BASE_URL}")
+        connection.close()
+        return True
+
+
+def _commands(bind: Bind) -> dict[str, list[str]]:
+    celery = [sys.executable, "-m", "celery", "-A", "config", "--quiet"]
+    return {
+        "web": [
+            *(sys.executable, "-m", "uvicorn", "config.asgi:application"),
+            *(f"--host={bind.host}", f"--port={bind.port}", "--lifespan=off"),
+            *("--log-level=warning", "--no-server-header", "--timeout-graceful-shutdown=2"),
+        ],
+        "beat": [*celery, "beat"],
+        **{queue: [*celery, "worker", "-Q", queue] for queue in LANES},
+    }
+
+
+def _chosen_settings(bind: Bind) -> dict[str, str]:
+    chosen = {"PYTHONUNBUFFERED": "1", "PORTCHECKS_DATA_DIR": str(settings.PORTCHECKS_DATA_DIR)}
+    if "PORTCHECKS_BASE_URL" in settings.PORTCHECKS_UNSET:
+        chosen["PORTCHECKS_BASE_URL"] = settings.PORTCHECKS_BASE_URL = bind.url
+    # Someone who tries it on their own machine wants to check their own network.
+    if "PORTCHECKS_ALLOWED_NETWORKS" in settings.PORTCHECKS_UNSET and _is_first_embedded_run():
+        with (settings.PORTCHECKS_DATA_DIR / ".env").open("a") as file:
+            file.write(f"\nPORTCHECKS_ALLOWED_NETWORKS={_EMBEDDED_NETWORKS}\n")
+        chosen["PORTCHECKS_ALLOWED_NETWORKS"] = _EMBEDDED_NETWORKS
+    return chosen
+
+
+def _is_first_embedded_run() -> bool:
+    return connection.vendor == "sqlite" and not Pulse.objects.exists()
+
+
+def _require_free(bind: Bind) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in bind.host else socket.AF_INET
+        socket.create_server(bind, family=family).close()
+    except OSError as error:
+        raise CommandError(
+            f"Cannot listen on {bind.host} port {bind.port}: {error.strerror}. "
+            "Choose another with --bind HOST:PORT."
+        ) from None
+
+
+def _hold(lock: IO[str]) -> None:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise CommandError(f"`up` is already running on {settings.PORTCHECKS_DATA_DIR}.") from None
+
+
+def _answers(bind: Bind) -> bool:
+    try:
+        socket.create_connection((bind.local_host, bind.port), timeout=1).close()
+    except OSError:
+        return False
+    return True
+
+
+def _lanes_started(since_ms: int) -> bool:
+    workers = Worker.objects.filter(started_ms__gte=since_ms).values_list("queue", flat=True)
+    pulses = Pulse.objects.filter(at_ms__gte=since_ms).values_list("queue", flat=True)
+    return set(workers) & set(pulses) >= LANES.keys()

@@ -1,0 +1,78 @@
+"""django-celery-beat's scheduler, made to outlast outages and steps of the clock."""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db import Error as DatabaseError
+from django.db import connection
+from django_celery_beat.schedulers import DatabaseScheduler
+
+from monitoring.clock import now_ms
+from portchecks.operations import watchdog
+from portchecks.operations.models import Pulse
+from portchecks.operations.runtime.database import keep_connections
+
+logger = logging.getLogger(__name__)
+
+# Past this, nobody is reading the queue. More ticks would only have to be thrown away later.
+MAX_QUEUED_MESSAGES = 50
+_RETRY_SECONDS = 2
+
+
+class SteadyScheduler(DatabaseScheduler):
+    def setup_schedule(self) -> None:
+        keep_connections()
+        while not self._guarded(self._store_schedule):
+            time.sleep(_RETRY_SECONDS)
+        watchdog.start(tells_of_database=True)
+        logger.info("Beat is ready.")
+
+    def tick(self) -> float:
+        wait = self._guarded(self._tick)
+        return _RETRY_SECONDS if wait is None else float(wait)
+
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        queue = entry.options.get("queue")
+        pulse = {"at_ms": now_ms(), "messages": None, "error": ""}
+        try:
+            with self.app.producer_or_acquire() as pooled:
+                pulse["messages"] = messages = pooled.channel._size(queue)
+                if messages < MAX_QUEUED_MESSAGES:
+                    self.apply_async(entry, producer=pooled, advance=False)
+        except Exception as error:  # Each transport has errors of its own.
+            logger.error("Could not send %r: %s", entry.name, error)
+            pulse["error"] = str(error)[:300]
+        if queue and not Pulse.objects.filter(queue=queue).update(**pulse):
+            Pulse.objects.get_or_create(queue=queue, defaults=pulse)
+
+    @property
+    def producer(self) -> None:
+        """The base class would connect here, and wait for ever. `apply_entry` takes its own."""
+
+    def _store_schedule(self) -> bool:
+        self._initial_read = True
+        super().setup_schedule()
+        # The base class logs an entry that it could not store, and goes on without it.
+        names = list(self.app.conf.beat_schedule)
+        return bool(self.Model.objects.filter(name__in=names).count() == len(names))
+
+    def _tick(self) -> float:
+        now = self.app.now()
+        for entry in self._schedule.values():
+            if max(entry.last_run_at, entry.model.last_run_at) > now + timedelta(seconds=1):
+                logger.warning("The clock stepped back; %r is due again.", entry.name)
+                entry.last_run_at = entry.model.last_run_at = now - timedelta(days=1)
+                self._heap = None
+        return float(super().tick())
+
+    def _guarded(self, step: Callable[[], Any]) -> Any:
+        try:
+            return step()
+        except DatabaseError as error:
+            logger.error("Waiting for the database, or for `migrate`: %s", error)
+            connection.close()
+            self._heap = None  # The entry that was being sent is missing from it.
+            return None

@@ -1,0 +1,120 @@
+"""The worker behind `celery -A config worker -Q LANE`."""
+
+import gc
+import logging
+import os
+import resource
+import socket
+import sys
+from typing import Any
+
+from celery import signals
+from celery.apps.worker import Worker
+from celery.concurrency.asynpool import AsynPool
+from celery.concurrency.prefork import TaskPool
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
+from django.db import close_old_connections
+
+from monitoring.lanes import LANES
+from portchecks.operations.memory_plan import plan_for_worker
+from portchecks.operations.runtime.admission import Refusal, admit
+from portchecks.operations.runtime.database import keep_connections
+from portchecks.operations.witness import hooks
+from portchecks.probing import stopping
+
+logger = logging.getLogger(__name__)
+
+_DESCRIPTORS = 65_536
+_RECONNECT_SECONDS = 2
+
+
+class WitnessedPool(AsynPool):
+    def _join_exited_workers(self, shutdown: bool = False) -> Any:
+        # Celery has no signal for a pool process that was killed.
+        before = list(self._pool)
+        exit_codes = super()._join_exited_workers(shutdown)
+        hooks.processes_ended({p.pid: p.exitcode for p in before if p not in self._pool})
+        return exit_codes
+
+
+class LanePool(TaskPool):
+    Pool = WitnessedPool
+
+
+class PersistentConsumer(Consumer):
+    def ensure_connected(self, conn: Any) -> Any:
+        """Celery's own back-off grows to half a minute, and ends after a hundred tries."""
+
+        def complain(error: Exception, _: float) -> None:
+            logger.error("The broker cannot be reached, trying again: %s", error)
+
+        return conn.ensure_connection(
+            complain, interval_start=1, interval_max=_RECONNECT_SECONDS, callback=maybe_shutdown
+        )
+
+
+class LaneWorker(Worker):
+    def __init__(self, hostname: str | None = None, **options: Any) -> None:
+        try:
+            self.lane = lane = admit(options)
+        except Refusal as refusal:
+            sys.exit(f"This worker will not start. {refusal}")
+        if hostname in (None, f"celery@{socket.gethostname()}"):
+            hostname = f"{lane.queue}.{os.getpid()}@{socket.gethostname()}"
+        options |= {
+            "concurrency": lane.concurrency,
+            "prefetch_multiplier": lane.prefetch,
+            "soft_time_limit": lane.soft_time_limit,
+            "time_limit": lane.hard_time_limit,
+            "max_memory_per_child": lane.memory_limit_mb * 1024,
+            "pool": LanePool,
+            "consumer_cls": PersistentConsumer,
+            "quiet": True,
+            # Workers share nothing but the database, so they need not talk to each other.
+            "without_gossip": True,
+            "without_mingle": True,
+            "without_heartbeat": True,
+        }
+        _raise_descriptor_limit()
+        keep_connections()
+        self.app.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
+        signals.task_prerun.connect(_drop_dead_connection)
+        signals.worker_shutting_down.connect(_wind_up)
+        super().__init__(hostname=hostname, **options)
+
+    def on_start(self) -> None:
+        super().on_start()
+        if (plan := plan_for_worker(self.lane)).is_tight:
+            logger.warning("%s", plan)
+        if self.lane.concurrency < (usual := LANES[self.lane.queue].concurrency):
+            logger.warning("With fewer than %d processes, this lane may run late.", usual)
+        # Otherwise each process's collector writes to, and so copies, every page that it shares.
+        gc.collect()
+        gc.freeze()
+        hooks.install(self.lane, self.hostname)
+
+    def on_consumer_ready(self, consumer: Any) -> None:
+        signals.worker_ready.send(sender=consumer)
+        logger.info(
+            "%s ready: %d processes, time limits of %g s (soft) and %g s (hard), %d MB each.",
+            self.hostname,
+            self.lane.concurrency,
+            self.lane.soft_time_limit,
+            self.lane.hard_time_limit,
+            self.lane.memory_limit_mb,
+        )
+
+
+def _raise_descriptor_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    allowed = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _DESCRIPTORS)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
+
+
+def _drop_dead_connection(**_: Any) -> None:
+    close_old_connections()
+
+
+def _wind_up(**_: Any) -> None:
+    stopping.request()

@@ -1,0 +1,75 @@
+"""One round: look at the lanes, keep the records, and tell whoever should know."""
+
+import logging
+from collections.abc import Sequence
+from http.client import HTTPException
+from urllib.request import urlopen
+
+from django.conf import settings
+from django.db.models import Q
+
+from monitoring.clock import now_ms
+from portchecks.operations.health import LaneHealth, lane_health
+from portchecks.operations.models import Alarm, Watch
+from portchecks.operations.watchdog import notices, records
+
+logger = logging.getLogger(__name__)
+
+ROUND_SECONDS = 10
+# A restart passes without a mail, and a lane that comes and goes is one episode.
+TELL_UNHEALTHY_AFTER_MS = 15_000
+TELL_HEALTHY_AFTER_MS = 30_000
+_LEASE_MS = 45_000
+_HEARTBEAT_MS = 55_000
+
+
+def take_turn(operators: Sequence[str]) -> None:
+    watch, _ = Watch.objects.get_or_create(pk=1)
+    now = now_ms()
+    # Further ahead than a lease reaches: the clock has stepped back.
+    free = Q(next_round_ms__lte=now) | Q(next_round_ms__gt=now + _LEASE_MS)
+    if not Watch.objects.filter(free).update(next_round_ms=now + _LEASE_MS):
+        return
+    lanes = lane_health()
+    _sound_alarms(lanes, operators, now)
+    records.keep(lanes, now)
+    if all(lane.healthy for lane in lanes) and abs(now - watch.heartbeat_ms) >= _HEARTBEAT_MS:
+        watch.heartbeat_ms = now if _send_heartbeat() else watch.heartbeat_ms
+    watch.next_round_ms = now + ROUND_SECONDS * 1000 - 500
+    watch.save()
+
+
+def _sound_alarms(lanes: Sequence[LaneHealth], operators: Sequence[str], now: int) -> None:
+    alarms = {lane.queue: _follow(lane, now) for lane in lanes}
+    for healthy, after_ms in ((False, TELL_UNHEALTHY_AFTER_MS), (True, TELL_HEALTHY_AFTER_MS)):
+        untold = [
+            lane for lane in lanes if lane.healthy == healthy != alarms[lane.queue].told_healthy
+        ]
+        # One cause often shows on several lanes within seconds. They share a mail.
+        is_due = any(abs(now - alarms[lane.queue].since_ms) >= after_ms for lane in untold)
+        if is_due and notices.tell_of_lanes(operators, untold):
+            told = Alarm.objects.filter(queue__in=[lane.queue for lane in untold])
+            told.update(told_healthy=healthy)
+
+
+def _follow(lane: LaneHealth, now: int) -> Alarm:
+    alarm, _ = Alarm.objects.get_or_create(queue=lane.queue)
+    if alarm.healthy != lane.healthy:
+        alarm.healthy, alarm.since_ms = lane.healthy, now
+        alarm.save()
+        if lane.healthy:
+            logger.info("%s is healthy again.", lane.queue)
+        else:
+            logger.error("%s is unhealthy. %s", lane.queue, " ".join(lane.problems))
+    return alarm
+
+
+def _send_heartbeat() -> bool:
+    """The URL is the operator's own, like the mail server, so the network policy does not apply."""
+    try:
+        if settings.PORTCHECKS_HEARTBEAT_URL:
+            urlopen(settings.PORTCHECKS_HEARTBEAT_URL, timeout=5).close()
+    except (OSError, HTTPException) as error:
+        logger.warning("The heartbeat was not received: %s", error)
+        return False
+    return True

@@ -1,0 +1,155 @@
+"""The worker's side: starts the witness, and tells it what happens without ever waiting."""
+
+import atexit
+import faulthandler
+import json
+import logging
+import os
+import signal
+import socket
+import sys
+import time
+import traceback
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import psutil
+from billiard.exceptions import TimeLimitExceeded, WorkerLostError
+from celery import signals
+from celery.exceptions import SoftTimeLimitExceeded
+
+from monitoring.clock import now_ms
+from monitoring.lanes import Lane
+from portchecks.operations.models import Failure, Worker
+from portchecks.operations.witness.process import MAX_EVENT_BYTES, Witness
+
+logger = logging.getLogger(__name__)
+
+# What Celery and billiard would log about a death, beside the witness's one line.
+_SAID_BY_THE_WITNESS = (
+    "Task %(name)s[%(id)s] %(description)s",
+    "Task handler raised error",
+    "Soft time limit",
+    "Hard time limit",
+    "Process %r pid:%r exited with",
+    "child process exiting after exceeding memory limit",
+)
+
+
+class _Link:
+    def __init__(self, lane: Lane, name: str) -> None:
+        self.telling, self._hearing = socket.socketpair(type=socket.SOCK_DGRAM)
+        self.telling.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
+        self.telling.setblocking(False)
+        self._lane = lane
+        self._row = Worker(
+            queue=lane.queue,
+            name=name,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            started_ms=now_ms(),
+            concurrency=lane.concurrency,
+        )
+        self._start()
+
+    def keep_alive(self) -> None:
+        if os.waitpid(self._pid, os.WNOHANG)[0]:
+            logger.error("%s: the witness of this worker died; starting another.", self._lane.queue)
+            self._start()
+
+    def finish(self) -> None:
+        # Python leaves the exception there when one ends the program.
+        _tell("stopped", crashed=hasattr(sys, "last_value"))
+        with suppress(psutil.Error):
+            psutil.Process(self._pid).wait(5)
+
+    def _start(self) -> None:
+        self._pid = os.fork()
+        if not self._pid:
+            try:
+                Witness(self._lane, self._row, self._hearing).run()
+            except BaseException:
+                logger.exception("The witness failed.")
+            finally:
+                os._exit(0)
+
+
+_link: _Link
+
+
+def install(lane: Lane, name: str) -> None:
+    """Call once in a worker's parent process, before the pool forks."""
+    global _link  # noqa: PLW0603 (Celery's signals and the pool's class are global too.)
+    _link = _Link(lane, name)
+    atexit.register(_link.finish)
+    signals.task_prerun.connect(_on_start)
+    signals.task_success.connect(_on_success)
+    signals.task_failure.connect(_on_failure)
+    signals.task_revoked.connect(_on_revoked)
+    for source in ("celery.app.trace", "celery.worker.request", "multiprocessing"):
+        logging.getLogger(source).addFilter(
+            lambda record: not str(record.msg).startswith(_SAID_BY_THE_WITNESS)
+        )
+
+
+def processes_ended(exit_codes: Mapping[int, int | None]) -> None:
+    _link.keep_alive()
+    for pid, code in exit_codes.items():
+        _tell("exited", pid=pid, code=code or 0)
+
+
+def _tell(kind: str, descriptors: Sequence[int] = (), **facts: object) -> None:
+    event = json.dumps({"kind": kind, "pid": os.getpid(), "at": time.monotonic(), **facts})
+    with suppress(OSError):  # A witness that has stopped listening must not stop the work.
+        socket.send_fds(_link.telling, [event.encode()], descriptors)
+
+
+@cache
+def _offer_stacks() -> None:
+    """Have the soft limit's signal write every thread's stack, even from inside a C call."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    faulthandler.register(signal.SIGUSR1, writing, chain=True)
+    _tell("joined", [reading])
+    os.close(reading)
+
+
+def _on_start(task: Any, args: Sequence[object], **_: Any) -> None:
+    _offer_stacks()
+    _tell("started", task=task.name, subject=_subject(task, args))
+
+
+def _on_success(**_: Any) -> None:
+    _tell("finished")
+
+
+def _on_failure(exception: BaseException, **_: Any) -> None:
+    if isinstance(exception, TimeLimitExceeded | WorkerLostError):
+        return  # Raised in the parent. The process's exit tells more.
+    hung = isinstance(exception, SoftTimeLimitExceeded)
+    _tell(
+        "failed",
+        cause=Failure.Cause.SOFT_LIMIT if hung else Failure.Cause.EXCEPTION,
+        summary=_hung_at(exception) if hung else f"{type(exception).__name__}: {exception}"[:300],
+        # JSON may spend twelve bytes on a character.
+        detail="".join(traceback.format_exception(exception))[-MAX_EVENT_BYTES // 16 :],
+    )
+
+
+def _on_revoked(sender: Any, request: Any, expired: bool, **_: Any) -> None:
+    if expired:
+        _tell("expired", task=sender.name, subject=_subject(sender, request.args))
+
+
+def _subject(task: Any, args: Sequence[object]) -> str:
+    code = task.run.__code__
+    names = code.co_varnames[: code.co_argcount][-len(args) :]
+    return " ".join(f"{name}={value}" for name, value in zip(names, args, strict=False))[:200]
+
+
+def _hung_at(exception: BaseException) -> str:
+    # The last frame is the signal's handler.
+    frame = traceback.extract_tb(exception.__traceback__)[-2]
+    return f"hung in {frame.name} ({frame.filename}:{frame.lineno})"[:300]

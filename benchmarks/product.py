@@ -46,7 +46,7 @@ class Product:
         self.stack.wait_for_log("up", "Portchecks is running")
         self._await_ticks("up")
         for child in psutil.Process(self.parts["up"]).children():
-            words = child.cmdline()
+            words = " ".join(child.cmdline()).split()
             for part in (*LANES, "beat"):
                 if part in words[-3:]:
                     self.parts[part] = child.pid

@@ -2,7 +2,10 @@ from functools import cached_property
 from typing import Any
 
 import django
-from celery import Celery
+from celery import Celery, platforms
+
+# Celery would rename its processes. An operator finds them by the command that started them.
+platforms._setproctitle = None
 
 
 class LaneCelery(Celery):

@@ -1,10 +1,7 @@
-from pathlib import Path
-
 from config.settings.environment import DATA_DIR, count, parsed, text
 from monitoring.policy import NetworkPolicy
 from monitoring.resolver import parse_nameservers
 
-PORTCHECKS_CODE_DIR = Path(__file__).parents[2]
 PORTCHECKS_DATA_DIR = DATA_DIR
 PORTCHECKS_BASE_URL = text("PORTCHECKS_BASE_URL", "http://127.0.0.1:8000").rstrip("/")
 PORTCHECKS_ALLOWED_NETWORKS = parsed("PORTCHECKS_ALLOWED_NETWORKS", NetworkPolicy.parse, "public")

@@ -34,7 +34,7 @@ if text("REDIS_URL"):
     CELERY_WORKER_DISABLE_PREFETCH = True
 else:
     CELERY_BROKER_TRANSPORT = "portchecks.operations.runtime.embedded_broker:Transport"
-    CELERY_BROKER_URL = "embedded://"
+    CELERY_BROKER_URL = "embedded://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     "socket_timeout": 5,
     "socket_connect_timeout": 2,

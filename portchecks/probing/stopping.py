@@ -5,8 +5,13 @@ A stopping worker takes no ticks. Waiting for its batches would leave the lane i
 
 import mmap
 
-# Mapped in the worker's parent, and so shared with every process that it forks.
-_flag = mmap.mmap(-1, 1)
+_flag: mmap.mmap | bytearray = bytearray(1)
+
+
+def share_with_children() -> None:
+    """Call in the worker's parent, before the pool forks."""
+    global _flag  # noqa: PLW0603
+    _flag = mmap.mmap(-1, 1)
 
 
 def request() -> None:

@@ -51,7 +51,7 @@ def get_check(request: HttpRequest, check_id: int, *, role: Role | None = None) 
 
 def _get(request: HttpRequest, rows: QuerySet[_Row], memberships: str, needed: Role | None) -> _Row:
     mine = rows.filter(**{f"{memberships}__user": request.user.pk})
-    row = get_object_or_404(mine.annotate(held_role=F(f"{memberships}__role")))
+    row: _Row = get_object_or_404(mine.annotate(held_role=F(f"{memberships}__role")))
     held = request.role = Role(row.held_role)  # type: ignore[attr-defined]
     needed = needed or (Role.VIEWER if request.method in _READING else Role.EDITOR)
     if not held.covers(needed):

@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Case, Value, When
@@ -30,7 +30,7 @@ class CheckQuerySet(models.QuerySet["Check"]):
     def of(self, team: Team) -> Self:
         return self.filter(server__team=team)
 
-    def with_status(self) -> Self:
+    def with_status(self) -> models.QuerySet[Any]:
         """Add `status`. It is worked out on reading, so a check turns stale with no worker."""
         return self.annotate(
             status=Case(

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -27,6 +27,7 @@ class SteadyScheduler(DatabaseScheduler):
         keep_connections()
         while not self._guarded(self._store_schedule):
             time.sleep(_RETRY_SECONDS)
+        self._make_due(self._schedule.values())
         watchdog.start(tells_of_database=True)
         logger.info("Beat is ready.")
 
@@ -60,13 +61,17 @@ class SteadyScheduler(DatabaseScheduler):
         return bool(self.Model.objects.filter(name__in=names).count() == len(names))
 
     def _tick(self) -> float:
-        now = self.app.now()
-        for entry in self._schedule.values():
-            if max(entry.last_run_at, entry.model.last_run_at) > now + timedelta(seconds=1):
-                logger.warning("The clock stepped back; %r is due again.", entry.name)
-                entry.last_run_at = entry.model.last_run_at = now - timedelta(days=1)
-                self._heap = None
+        soon = self.app.now() + timedelta(seconds=1)
+        entries = self._schedule.values()
+        if ahead := [e for e in entries if max(e.last_run_at, e.model.last_run_at) > soon]:
+            logger.warning("The clock stepped back. Ticks go on from the new time.")
+            self._make_due(ahead)
         return float(super().tick())
+
+    def _make_due(self, entries: Iterable[Any]) -> None:
+        for entry in entries:
+            entry.last_run_at = entry.model.last_run_at = self.app.now() - timedelta(minutes=1)
+        self._heap = None
 
     def _guarded(self, step: Callable[[], Any]) -> Any:
         try:

@@ -1,16 +1,22 @@
-"""Runs several programs as one: labels their output, restarts them, and stops them together."""
+"""Runs several parts as one: labels their output, restarts them, and stops them together.
 
+Parts are forked, so they share the code that is already loaded. Started afresh, each would hold
+some 45 MB of its own.
+"""
+
+import gc
+import multiprocessing
 import os
 import selectors
 import signal
-import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from multiprocessing.process import BaseProcess
 
-from celery.platforms import set_pdeathsig
+from celery import platforms
+from django.db import connections
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 7
@@ -22,23 +28,19 @@ _LABEL_WIDTH = 19
 @dataclass
 class _Part:
     label: str
-    command: Sequence[str]
-    process: "subprocess.Popen[bytes] | None" = None
+    run: Callable[[], object]
+    process: BaseProcess | None = None
     start_at: float = 0
     pause: float = 0
 
 
 class Supervisor:
     def __init__(
-        self,
-        commands: Mapping[str, Sequence[str]],
-        environment: Mapping[str, str],
-        write: Callable[[str], object],
+        self, parts: Mapping[str, Callable[[], object]], write: Callable[[str], object]
     ) -> None:
-        self._parts = [_Part(label, command) for label, command in commands.items()]
-        self._environment = environment
+        self._parts = [_Part(label, run) for label, run in parts.items()]
         self._write = write
-        self._output = selectors.DefaultSelector()
+        self._output = selectors.PollSelector()
         self._partial_lines: dict[int, bytes] = {}
         self._stopping = False
 
@@ -46,6 +48,7 @@ class Supervisor:
         """Run until a signal comes. `until_ready` is called now and then until it returns true."""
         for number in _STOP_SIGNALS:
             signal.signal(number, self._request_stop)
+        gc.freeze()
         ready, ask_at = False, 0.0
         try:
             while not self._stopping:
@@ -71,7 +74,7 @@ class Supervisor:
         if part.process is None:
             if now >= part.start_at:
                 self._start(part)
-        elif (code := part.process.poll()) is not None:
+        elif (code := part.process.exitcode) is not None:
             part.process = None
             was_stable = now - part.start_at > _STABLE_SECONDS
             part.pause = 1 if was_stable else min(2 * part.pause or 1, _LONGEST_PAUSE_SECONDS)
@@ -80,17 +83,12 @@ class Supervisor:
             self.say(f"{part.label} {how}; restarting it in {part.pause:g} s.")
 
     def _start(self, part: _Part) -> None:
+        connections.close_all()
         reading, writing = os.pipe()
-        part.process = subprocess.Popen(
-            part.command,
-            stdin=subprocess.DEVNULL,
-            stdout=writing,
-            stderr=writing,
-            env=self._environment,
-            start_new_session=True,  # Ctrl-C reaches only this process, which passes it on.
-            # Nothing is left running even if this process is killed outright.
-            preexec_fn=partial(set_pdeathsig, "SIGKILL"),  # noqa: PLW1509 (There are no threads.)
+        part.process = multiprocessing.get_context("fork").Process(
+            target=_become, args=(part, writing), name=part.label
         )
+        part.process.start()
         os.close(writing)
         self._output.register(reading, selectors.EVENT_READ, part.label)
 
@@ -99,7 +97,7 @@ class Supervisor:
             chunk = os.read(key.fd, 65_536)
             text = self._partial_lines.pop(key.fd, b"") + chunk
             if chunk:
-                text, _, self._partial_lines[key.fd] = text.rpartition(b"\n")  # type: ignore[assignment]
+                text, _newline, self._partial_lines[key.fd] = text.rpartition(b"\n")
             else:
                 self._output.unregister(key.fd)
                 os.close(key.fd)
@@ -115,7 +113,20 @@ class Supervisor:
         while self._output.get_map() and time.monotonic() < deadline:
             self._relay(0.1)
         for process in running:
+            process.kill()
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+                os.killpg(process.pid or 0, signal.SIGKILL)
+            process.join()
         self.say("Stopped.")
+
+
+def _become(part: _Part, output: int) -> None:
+    os.setsid()  # Ctrl-C reaches only the supervisor, which passes it on.
+    # Nothing is left running even if the supervisor is killed outright.
+    platforms.set_pdeathsig("SIGKILL")
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    for standard in (1, 2):
+        os.dup2(output, standard)
+    os.close(output)
+    part.run()

@@ -6,12 +6,14 @@ import os
 import resource
 import socket
 import sys
+import warnings
 from typing import Any
 
 from celery import signals
 from celery.apps.worker import Worker
 from celery.concurrency.asynpool import AsynPool
 from celery.concurrency.prefork import TaskPool
+from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from django.db import close_old_connections
@@ -81,18 +83,22 @@ class LaneWorker(Worker):
         self.app.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
         signals.task_prerun.connect(_drop_dead_connection)
         signals.worker_shutting_down.connect(_wind_up)
+        if os.geteuid() == 0:
+            warnings.simplefilter("ignore", SecurityWarning)  # It says the same in eight lines.
+            logger.warning("This worker runs as root. It needs no privileges.")
         super().__init__(hostname=hostname, **options)
 
-    def on_start(self) -> None:
-        super().on_start()
+    def start(self) -> None:
         if (plan := plan_for_worker(self.lane)).is_tight:
             logger.warning("%s", plan)
         if self.lane.concurrency < (usual := LANES[self.lane.queue].concurrency):
             logger.warning("With fewer than %d processes, this lane may run late.", usual)
         # Otherwise each process's collector writes to, and so copies, every page that it shares.
-        gc.collect()
         gc.freeze()
-        hooks.install(self.lane, self.hostname)
+        stopping.share_with_children()
+        finish = hooks.install(self.lane, self.hostname)
+        super().start()
+        finish(bool(self.exitcode))
 
     def on_consumer_ready(self, consumer: Any) -> None:
         signals.worker_ready.send(sender=consumer)

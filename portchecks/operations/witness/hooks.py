@@ -1,16 +1,14 @@
 """The worker's side: starts the witness, and tells it what happens without ever waiting."""
 
-import atexit
 import faulthandler
 import json
 import logging
 import os
 import signal
 import socket
-import sys
 import time
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -59,9 +57,8 @@ class _Link:
             logger.error("%s: the witness of this worker died; starting another.", self._lane.queue)
             self._start()
 
-    def finish(self) -> None:
-        # Python leaves the exception there when one ends the program.
-        _tell("stopped", crashed=hasattr(sys, "last_value"))
+    def finish(self, crashed: bool) -> None:
+        _tell("stopped", crashed=crashed)
         with suppress(psutil.Error):
             psutil.Process(self._pid).wait(5)
 
@@ -79,11 +76,10 @@ class _Link:
 _link: _Link
 
 
-def install(lane: Lane, name: str) -> None:
-    """Call once in a worker's parent process, before the pool forks."""
+def install(lane: Lane, name: str) -> Callable[[bool], None]:
+    """Call in a worker's parent before the pool forks. Tell the result whether it crashed."""
     global _link  # noqa: PLW0603 (Celery's signals and the pool's class are global too.)
     _link = _Link(lane, name)
-    atexit.register(_link.finish)
     signals.task_prerun.connect(_on_start)
     signals.task_success.connect(_on_success)
     signals.task_failure.connect(_on_failure)
@@ -92,6 +88,7 @@ def install(lane: Lane, name: str) -> None:
         logging.getLogger(source).addFilter(
             lambda record: not str(record.msg).startswith(_SAID_BY_THE_WITNESS)
         )
+    return _link.finish
 
 
 def processes_ended(exit_codes: Mapping[int, int | None]) -> None:

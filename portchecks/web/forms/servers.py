@@ -33,11 +33,10 @@ class EditServerForm(forms.Form):
     family = family_field()
 
     def clean_host(self) -> str:
-        host: str
         host, port = self.cleaned_data["host"]
         if port:
             raise ValidationError(
                 f"Enter the host without its port. To watch port {port}, choose Add ports on the "
                 "server's page."
             )
-        return host
+        return str(host)

@@ -1,5 +1,7 @@
 """The operators' page."""
 
+from typing import Any
+
 from django.core.exceptions import PermissionDenied
 from django.db.models import F, Max
 from django.http import HttpRequest, HttpResponse
@@ -42,8 +44,8 @@ def _charts(lane: LaneHealth) -> list[Chart]:
     last = now_ms() // 60_000 // _STEP_MINUTES
     steps = range(last - _STEPS + 1, last + 1)
     samples = LaneSample.objects.filter(queue=lane.queue, minute__gte=steps.start * _STEP_MINUTES)
-    highest = samples.values(step=F("minute") / _STEP_MINUTES).annotate(*map(Max, _COLUMNS))
-    rows = {row["step"]: row for row in highest}
+    highest = samples.values(step=F("minute") / _STEP_MINUTES).annotate(*(Max(c) for c in _COLUMNS))
+    rows: dict[int, Any] = {row["step"]: row for row in highest}
     waiting, arrivals, completions, lateness, memory = (
         [rows[step][f"{column}__max"] if step in rows else None for step in steps]
         for column in _COLUMNS

@@ -16,6 +16,7 @@ from monitoring.lanes import LANES
 from portchecks.accounts.links import first_operator_link
 from portchecks.operations.memory_plan import plan_for_all
 from portchecks.operations.models import Pulse, Worker
+from portchecks.operations.runtime.parts import all_parts
 from portchecks.operations.runtime.supervisor import Supervisor
 
 _EMBEDDED_NETWORKS = "public,private,loopback"
@@ -61,10 +62,8 @@ class Command(BaseCommand):
             if connection.vendor == "sqlite":
                 _hold(lock)
             call_command("migrate", verbosity=0, skip_checks=True)
-            environment = os.environ | _chosen_settings(bind)
-            # Python looks for `config` in the working folder first, where it may be another's.
-            os.chdir(settings.PORTCHECKS_CODE_DIR)
-            self._supervisor = Supervisor(_commands(bind), environment, self._write)
+            _choose_settings(bind)
+            self._supervisor = Supervisor(all_parts(*bind), self._write)
             if plan.is_tight:
                 self._supervisor.say(str(plan))
             self._started_ms, self._patient_until = now_ms(), time.monotonic() + _PATIENCE_SECONDS
@@ -88,29 +87,19 @@ class Command(BaseCommand):
         return True
 
 
-def _commands(bind: Bind) -> dict[str, list[str]]:
-    celery = [sys.executable, "-m", "celery", "-A", "config", "--quiet"]
-    return {
-        "web": [
-            *(sys.executable, "-m", "uvicorn", "config.asgi:application"),
-            *(f"--host={bind.host}", f"--port={bind.port}", "--lifespan=off"),
-            *("--log-level=warning", "--no-server-header", "--timeout-graceful-shutdown=2"),
-        ],
-        "beat": [*celery, "beat"],
-        **{queue: [*celery, "worker", "-Q", queue] for queue in LANES},
-    }
-
-
-def _chosen_settings(bind: Bind) -> dict[str, str]:
-    chosen = {"PYTHONUNBUFFERED": "1", "PORTCHECKS_DATA_DIR": str(settings.PORTCHECKS_DATA_DIR)}
+def _choose_settings(bind: Bind) -> None:
+    """Fill in what the operator left open, and start again so that every setting follows."""
+    chosen = {}
     if "PORTCHECKS_BASE_URL" in settings.PORTCHECKS_UNSET:
-        chosen["PORTCHECKS_BASE_URL"] = settings.PORTCHECKS_BASE_URL = bind.url
+        chosen["PORTCHECKS_BASE_URL"] = bind.url
     # Someone who tries it on their own machine wants to check their own network.
     if "PORTCHECKS_ALLOWED_NETWORKS" in settings.PORTCHECKS_UNSET and _is_first_embedded_run():
         with (settings.PORTCHECKS_DATA_DIR / ".env").open("a") as file:
             file.write(f"\nPORTCHECKS_ALLOWED_NETWORKS={_EMBEDDED_NETWORKS}\n")
         chosen["PORTCHECKS_ALLOWED_NETWORKS"] = _EMBEDDED_NETWORKS
-    return chosen
+    if chosen:
+        connection.close()
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | chosen)
 
 
 def _is_first_embedded_run() -> bool:

@@ -17,7 +17,9 @@ from monitoring.policy import NetworkPolicy
 from monitoring.resolver import Answer, Name, Resolver, in_family
 from monitoring.tcp import Dialer, socket_budget
 
-REPORT_SECONDS = 0.5
+REPORT_SECONDS = 1.0
+# Storing competes for the interpreter. This many are stored within the pause between two steps.
+_RESULTS_PER_REPORT = 250
 # Started between two polls. A longer run would add itself to the measured connect times.
 _RUN = 16
 _LOOKUP_POLL_SECONDS = 0.01
@@ -59,7 +61,7 @@ def probe_batch(
     known: dict[Name, Answer],
     seconds: float,
 ) -> Generator[Report, None, None]:
-    """Yield what has finished, twice a second, until all is done or `seconds` have passed.
+    """Yield what has finished, at least once a second, until all is done or `seconds` have passed.
 
     Probing runs on its own thread, so a caller that is slow to store a report delays no probe.
     """
@@ -107,8 +109,9 @@ class _Run:
                     break
                 wait = min(self._start_due(), self._look_up(), REPORT_SECONDS)
                 self._take(self._dialer.poll(0))
-                if now >= report_at and (wait > 0 or now >= report_at + REPORT_SECONDS):
-                    # In a pause if there is one, since storing competes for the interpreter.
+                is_full = len(self._report.results) >= _RESULTS_PER_REPORT
+                is_due = is_full or now >= report_at
+                if is_due and (wait > 0 or now >= report_at + REPORT_SECONDS):
                     self._send_report()
                     report_at = now + REPORT_SECONDS
                 elif wait > 0 and self._unfinished():

@@ -12,6 +12,7 @@ from django.db.models import F, QuerySet
 from monitoring.clock import now_ms
 from monitoring.slots import STALE_AFTER_MS, first_probe_ms, next_slot_ms
 from monitoring.verdict import Verdict
+from portchecks.inventory import bulk
 from portchecks.inventory.models import Check, CheckState, Schedule
 
 _PIECE = 2000
@@ -65,29 +66,12 @@ def _plan(checks: Sequence[Check]) -> None:
     for check in checks:
         slot = next_slot_ms(check.pk, check.interval, now)
         first = first_probe_ms(check.pk, check.interval, now)
-        states.append(
-            CheckState(
-                port_check_id=check.pk,
-                last_slot_ms=slot - check.interval * 1000,
-                fresh_until_ms=first + STALE_AFTER_MS,
-            )
-        )
+        states.append((check.pk, slot - check.interval * 1000, first + STALE_AFTER_MS))
         if not check.paused:
-            schedules.append(
-                Schedule(
-                    port_check_id=check.pk,
-                    interval=check.interval,
-                    next_slot_ms=slot,
-                    extra_due_ms=first if first < slot else None,
-                )
-            )
-    CheckState.objects.bulk_create(
-        states,
-        update_conflicts=True,
-        unique_fields=["port_check"],
-        update_fields=["last_slot_ms", "fresh_until_ms"],
-    )
-    Schedule.objects.bulk_create(schedules)
+            schedules.append((check.pk, check.interval, slot, first if first < slot else None))
+    timing = ("last_slot_ms", "fresh_until_ms")
+    bulk.insert(CheckState, ("port_check_id", *timing), states, or_update=timing)
+    bulk.insert(Schedule, ("port_check_id", "interval", "next_slot_ms", "extra_due_ms"), schedules)
 
 
 def _pieces(checks: Sequence[Check]) -> Iterator[Sequence[Check]]:

@@ -1,11 +1,15 @@
 import os
+import time
 
 import hypothesis
 import pytest
+import time_machine
 from django.db import connections
 
 from portchecks.accounts.models import Membership, Team, User
 from tests.support.isolation import POSTGRES
+from tests.support.nameserver import NameServer
+from tests.support.ports import ClosedPort, Listener, SilentPort
 from tests.support.services import Redis, find_program
 from tests.support.smtp import SmtpServer
 
@@ -20,6 +24,20 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"CI allows no skips. {report.longrepr[2]}"
     return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"db", "transactional_db"} & {*item.fixturenames} or item.get_closest_marker(
+            "django_db"
+        ):
+            item.add_marker("database")
+    # Scenarios mostly wait. Dealt evenly through the run, they wait side by side.
+    slow = [item for item in items if item.path.parent.name == "scenarios"]
+    quick = [item for item in items if item.path.parent.name != "scenarios"]
+    places = {item: at / len(group) for group in (slow, quick) for at, item in enumerate(group)}
+    items.sort(key=places.__getitem__)
 
 
 @pytest.fixture(scope="session")
@@ -56,6 +74,44 @@ def _team_of(user, slug):
     team = Team.objects.create(name=slug.title(), slug=slug)
     Membership.objects.create(team=team, user=user)
     return team
+
+
+@pytest.fixture
+def clock():
+    with time_machine.travel(int(time.time()) // 60 * 60, tick=False) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def listener():
+    with Listener() as port:
+        yield port
+
+
+@pytest.fixture
+def closed_port():
+    with ClosedPort() as port:
+        yield port
+
+
+@pytest.fixture
+def silent_port():
+    with SilentPort() as port:
+        yield port
+
+
+@pytest.fixture
+def nameserver(settings):
+    with NameServer() as server:
+        settings.PORTCHECKS_NAMESERVERS = (server.address,)
+        yield server
+
+
+@pytest.fixture
+def smtp(smtp_server, settings):
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = smtp_server.host, smtp_server.port
+    return smtp_server
 
 
 @pytest.fixture

@@ -1,7 +1,4 @@
-import time
-
 import pytest
-import time_machine
 from django.db import transaction
 
 from monitoring.clock import now_ms
@@ -51,20 +48,7 @@ def check(server):
 
 
 @pytest.fixture
-def clock():
-    with time_machine.travel(int(time.time()) // 60 * 60, tick=False) as traveller:
-        yield traveller
-
-
-@pytest.fixture
 def wake_ups(monkeypatch):
     calls = []
     monkeypatch.setattr(waking, "wake", lambda: calls.append("wake"))
     return calls
-
-
-@pytest.fixture
-def smtp(smtp_server, settings):
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = smtp_server.host, smtp_server.port
-    return smtp_server

@@ -1,6 +1,7 @@
 import pytest
 
 from portchecks.accounts.models import User
+from portchecks.alerts.incidents import close_unwatched
 from portchecks.alerts.models import Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, Schedule, Server
@@ -68,4 +69,5 @@ def test_deleting_ends_the_open_incident(operator, team, check, what):
     url = f"{SERVERS}{check.server_id}" if what == "server" else f"{CHECKS}{check.pk}"
     operator.post(f"{url}/delete/", {"post": "yes"})
     assert not Check.objects.exists()
+    close_unwatched()
     assert Incident.objects.get().resolution == "deleted"

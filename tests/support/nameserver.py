@@ -35,7 +35,7 @@ class NameServer:
         self._thread.start()
         return self
 
-    def __exit__(self, *exception):
+    def __exit__(self, *_):
         self._stopping = True
         self._thread.join()
         self._socket.close()

@@ -108,7 +108,7 @@ class Postgres(_Service):
         initdb = find_program(
             "initdb", also_in=sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         )
-        self._programs = Path(initdb).resolve().parent
+        self.programs = Path(initdb).resolve().parent
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
             nobody = pwd.getpwnam("nobody")
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
@@ -124,7 +124,7 @@ class Postgres(_Service):
     def _command(self):
         options = {"listen_addresses": "127.0.0.1", "port": self.port, **self._options}
         words = [f"--{name}={value}" for name, value in options.items()]
-        return [self._programs / "postgres", "-Ddata", "-k", self.folder, *words, *self._arguments]
+        return [self.programs / "postgres", "-Ddata", "-k", self.folder, *words, *self._arguments]
 
     def _ping(self):
         psycopg.connect(self.url).close()

@@ -1,12 +1,17 @@
 """The real product, in real processes, on a scratch data folder."""
 
+import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import urllib.request
+from contextlib import closing
 from pathlib import Path
+
+import psycopg
 
 from monitoring.lanes import LANES
 from tests.support.environment import isolated_environment
@@ -53,6 +58,23 @@ class Stack:
     def migrate(self):
         self.manage("migrate")
 
+    def add_checks(self, *rows, team="acme"):
+        """Each row is a line of CSV: server, host, port, expected, interval."""
+        self.manage("create_team", team, "--owner", f"owner@{team}.test", check=False)
+        file = self.folder / "checks.csv"
+        file.write_text("\n".join(["server,host,port,expected,interval", *rows]))
+        self.manage("import_checks", file, "--team", team)
+
+    def lanes(self):
+        lanes = json.loads(self.manage("lanes", "--json", check=False).stdout)
+        return {lane["queue"]: lane for lane in lanes}
+
+    def query(self, statement):
+        url = self.env.get("DATABASE_URL")
+        path = self.data_dir / "portchecks.sqlite3"
+        with closing(psycopg.connect(url) if url else sqlite3.connect(path)) as database:
+            return database.execute(statement).fetchall()
+
     def up(self):
         """Run `up`, and return once the web server answers."""
         process = self.start("up", [*self._manage, "up", "--bind", f"127.0.0.1:{self.port}"])
@@ -67,8 +89,8 @@ class Stack:
         for number in range(beats):
             self.start_beat(f"beat-{number + 1}" if number else "beat")
 
-    def start_worker(self, queue, *arguments, name=None):
-        return self.start(name or queue, _celery("worker", "-Q", queue, *arguments))
+    def start_worker(self, queue, *arguments, name=None, app="config"):
+        return self.start(name or queue, _celery("worker", "-Q", queue, *arguments, app=app))
 
     def start_beat(self, name="beat"):
         return self.start(name, _celery("beat"))
@@ -134,5 +156,5 @@ class Stack:
         return result
 
 
-def _celery(*arguments):
-    return [sys.executable, "-m", "celery", "-A", "config", *arguments]
+def _celery(*arguments, app="config"):
+    return [sys.executable, "-m", "celery", "-A", app, *arguments]

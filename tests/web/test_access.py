@@ -11,6 +11,7 @@ from portchecks.inventory.models import Check, Schedule, Server
 
 PUBLIC = {
     "healthz",
+    "healthz_lanes",
     "setup",
     "account_login",
     "account_logout",
@@ -80,7 +81,7 @@ def test_an_outsider_sees_and_changes_nothing(client, urls, outsider, other_team
         client.force_login(outsider)
         for response in visit(client, url):
             assert not re.search("db-primary|Acme", response.text), url
-            if name.startswith("admin:") and name != "admin:logout":
+            if name == "operations" or (name.startswith("admin:") and name != "admin:logout"):
                 assert response.status_code == 403, url
             elif parameters & OWNED:
                 only_posts = response.status_code == 405 and response.request["REQUEST_METHOD"]

@@ -1,7 +1,9 @@
+import io
 from datetime import timedelta
 
 import pytest
 import time_machine
+from django.core.management import call_command
 
 from portchecks.accounts.links import first_operator_link
 from portchecks.accounts.models import Team, User
@@ -47,3 +49,8 @@ def test_a_weak_password_does_not_spend_the_link(client):
 def test_after_create_team(client, team, email, name, slug):
     response = client.post(first_operator_link(), FORM | {"email": email, "team": name})
     assert response.url == f"/teams/{slug}/"
+
+
+def test_the_link_can_be_printed_without_up(client, db):
+    link = call_command("operator_link", stdout=(out := io.StringIO())) or out.getvalue()
+    assert client.get(link.strip()).status_code == 200

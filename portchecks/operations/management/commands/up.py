@@ -1,10 +1,10 @@
 import argparse
-import fcntl
 import os
 import socket
 import sys
 import time
-from typing import IO, Any, NamedTuple
+from contextlib import nullcontext
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -16,6 +16,7 @@ from monitoring.lanes import LANES
 from portchecks.accounts.links import first_operator_link
 from portchecks.operations.memory_plan import plan_for_all
 from portchecks.operations.models import Pulse, Worker
+from portchecks.operations.runtime.lock import sole_use_of_data_folder
 from portchecks.operations.runtime.parts import all_parts
 from portchecks.operations.runtime.supervisor import Supervisor
 
@@ -58,9 +59,7 @@ class Command(BaseCommand):
         if not (plan := plan_for_all()).fits:
             raise CommandError(plan)
         _require_free(bind)
-        with (settings.PORTCHECKS_DATA_DIR / "up.lock").open("w") as lock:
-            if connection.vendor == "sqlite":
-                _hold(lock)
+        with sole_use_of_data_folder() if connection.vendor == "sqlite" else nullcontext():
             call_command("migrate", verbosity=0, skip_checks=True)
             _choose_settings(bind)
             self._supervisor = Supervisor(all_parts(*bind), self._write)
@@ -115,13 +114,6 @@ def _require_free(bind: Bind) -> None:
             f"Cannot listen on {bind.host} port {bind.port}: {error.strerror}. "
             "Choose another with --bind HOST:PORT."
         ) from None
-
-
-def _hold(lock: IO[str]) -> None:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise CommandError(f"`up` is already running on {settings.PORTCHECKS_DATA_DIR}.") from None
 
 
 def _answers(bind: Bind) -> bool:

@@ -1,0 +1,73 @@
+# Settings go in deploy/.env, which needs at least POSTGRES_PASSWORD (letters and digits).
+# Each worker's mem_limit is the "at most" of its lane in `portchecks lanes --plan`.
+name: portchecks
+
+x-portchecks: &portchecks
+  image: portchecks
+  build: { context: .., dockerfile: deploy/Dockerfile }
+  init: true
+  restart: unless-stopped
+  env_file: .env
+  environment:
+    DATABASE_URL: postgres://portchecks:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/portchecks
+    REDIS_URL: redis://redis:6379/0
+  volumes: [data:/data]
+  depends_on:
+    migrate: { condition: service_completed_successfully }
+    redis: { condition: service_started }
+
+services:
+  migrate:
+    <<: *portchecks
+    command: portchecks migrate
+    restart: "no"
+    depends_on:
+      postgres: { condition: service_healthy }
+
+  web:
+    <<: *portchecks
+    command: uvicorn config.asgi:application --host 0.0.0.0 --port 8000 --lifespan off --no-access-log --timeout-graceful-shutdown 2
+    ports: ["127.0.0.1:8000:8000"]
+    mem_limit: 1g
+
+  beat:
+    <<: *portchecks
+    command: celery -A config beat
+    mem_limit: 256m
+
+  minutely:
+    <<: *portchecks
+    command: celery -A config worker -Q portchecks-minutely
+    mem_limit: 665m
+
+  hourly:
+    <<: *portchecks
+    command: celery -A config worker -Q portchecks
+    mem_limit: 465m
+
+  alerts:
+    <<: *portchecks
+    command: celery -A config worker -Q portchecks-alerts
+    mem_limit: 205m
+
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: portchecks
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+    volumes: [postgres:/var/lib/postgresql/data]
+    healthcheck:
+      test: pg_isready --host 127.0.0.1 --username portchecks
+      interval: 2s
+      retries: 30
+
+  # Messages only wake workers, so Redis keeps nothing on disk.
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    command: ["redis-server", "--save", ""]
+
+volumes:
+  data:
+  postgres:

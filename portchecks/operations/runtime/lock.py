@@ -1,0 +1,17 @@
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import CommandError
+
+
+@contextmanager
+def sole_use_of_data_folder() -> Iterator[None]:
+    folder = settings.PORTCHECKS_DATA_DIR
+    with (folder / "up.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CommandError(f"`up` is already running on {folder}. Stop it first.") from None
+        yield

@@ -1,0 +1,1 @@
+"""Faults on real processes. `make chaos` plays many at random; CI plays each kind once."""

@@ -1,0 +1,109 @@
+"""Each fault returns when its part is back. It restarts nothing but what it killed."""
+
+import time
+
+import psutil
+from redis import Redis
+
+from monitoring.lanes import ALERTS, MINUTELY
+from tests.support.waiting import wait_for
+
+
+def _probing_process(rig):
+    def find():
+        children = psutil.Process(rig.stack.processes[MINUTELY.queue].pid).children()
+        # A batch probes on a second thread. The eldest child is the witness, which also has two.
+        pool = sorted(children, key=lambda child: (child.create_time(), child.pid))[1:]
+        return [c for c in pool if c.num_threads() > 1 and c.status() != psutil.STATUS_STOPPED]
+
+    return wait_for(find, "a running batch")[-1]
+
+
+def _restart_worker(rig, chance, queue):
+    rig.stack.kill(queue)
+    time.sleep(chance.uniform(1, 8))
+    rig.stack.start_worker(queue)
+
+
+def kill_child(rig, chance):
+    _probing_process(rig).kill()
+
+
+def freeze_child(rig, chance):
+    _probing_process(rig).suspend()
+
+
+def kill_probe_worker(rig, chance):
+    _restart_worker(rig, chance, MINUTELY.queue)
+
+
+def kill_alerts_worker(rig, chance):
+    _restart_worker(rig, chance, ALERTS.queue)
+
+
+def kill_beat(rig, chance):
+    rig.stack.kill("beat")
+    time.sleep(chance.uniform(1, 12))
+    rig.stack.start_beat()
+
+
+def kill_redis(rig, chance):
+    rig.redis.kill()
+    time.sleep(chance.uniform(1, 15))
+    rig.redis.start()
+
+
+def flush_redis(rig, chance):
+    with Redis.from_url(rig.redis.url) as client:
+        for _ in range(100):
+            client.flushall()
+            time.sleep(0.05)
+
+
+def kill_postgres(rig, chance):
+    rig.postgres.kill()
+    time.sleep(chance.uniform(1, 15))
+    rig.postgres.start()
+
+
+def freeze_postgres(rig, chance):
+    server = psutil.Process(rig.postgres.pid)
+    server.suspend()
+    frozen = [server]
+    try:
+        for child in server.children():
+            child.suspend()
+            frozen.append(child)
+        time.sleep(chance.uniform(10, 45))
+    finally:
+        for process in frozen:
+            process.resume()
+
+
+def step_clock_forward(rig, chance):
+    rig.step_clock(chance.choice([30, 600, 3600]))
+
+
+def step_clock_back(rig, chance):
+    rig.step_clock(-chance.choice([30, 600, 3600]))
+
+
+def restart_everything(rig, chance):
+    rig.stack.stop()
+    rig.stack.start_plain()
+
+
+FAULTS = [
+    kill_child,
+    kill_redis,
+    step_clock_back,
+    kill_probe_worker,
+    freeze_postgres,
+    kill_beat,
+    flush_redis,
+    step_clock_forward,
+    freeze_child,
+    kill_postgres,
+    kill_alerts_worker,
+    restart_everything,
+]

@@ -1,0 +1,83 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from monitoring.clock import now_ms
+from portchecks.operations.models import Failure, LaneSample, Worker
+from portchecks.operations.watchdog.rounds import take_turn
+
+ALERTS = "portchecks-alerts"
+
+
+@pytest.fixture
+def watch(report, smtp):
+    """Two watchdogs look every ten seconds. Returns the subjects of all mail so far."""
+
+    def watch(seconds, **trouble):
+        for _ in range(seconds // 10):
+            report(10, **trouble)
+            take_turn(["operator@acme.test"])
+            take_turn(["operator@acme.test"])
+        return [message["Subject"].removeprefix("[Portchecks] ") for message in smtp.messages]
+
+    return watch
+
+
+def test_one_mail_and_one_all_clear_without_the_alerts_lane(watch, smtp):
+    assert watch(300, dead=[ALERTS]) == [f"Lanes unhealthy: {ALERTS}"]
+    assert "No consumer" in smtp.messages[0].get_content()
+    assert watch(300)[1:] == [f"Lanes healthy again: {ALERTS}"]
+
+
+def test_one_cause_on_every_lane_is_one_mail(watch):
+    assert len(watch(300, beat=False)) == 1
+
+
+def test_a_restart_passes_without_mail(watch):
+    watch(30, dead=[ALERTS])
+    assert watch(100) == []
+
+
+def test_the_mail_waits_for_the_mail_server(watch, smtp):
+    smtp.stop()
+    watch(100, dead=[ALERTS])
+    smtp.start()
+    assert len(watch(100, dead=[ALERTS])) == 1
+
+
+def test_the_heartbeat_stops_while_a_lane_is_unhealthy(watch, settings):
+    pings = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            pings.append(self.path)
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        settings.PORTCHECKS_HEARTBEAT_URL = f"http://127.0.0.1:{server.server_port}/ping"
+        watch(90)
+        watch(300, dead=[ALERTS])
+        server.shutdown()
+    assert pings == ["/ping"] * 2
+
+
+def test_a_worker_that_vanished_leaves_one_record_for_its_task(watch):
+    task = {"task": "alerts.deliver", "subject": "", "pid": 9, "since_ms": now_ms() - 2000}
+    Worker.objects.filter(queue=ALERTS).update(running=[task])
+    watch(120, dead=[ALERTS])
+    assert Failure.objects.values_list("cause", "task", "ran_ms").get() == (
+        "worker_lost",
+        "alerts.deliver",
+        2000,
+    )
+
+
+def test_records_are_pruned(watch, clock):
+    Failure.objects.create(at_ms=now_ms(), queue=ALERTS, cause="signal")
+    watch(10)
+    clock.shift(15 * 86_400)
+    watch(10)
+    assert (Failure.objects.count(), LaneSample.objects.count()) == (0, 3)

@@ -1,0 +1,35 @@
+from monitoring.clock import now_ms
+from portchecks.probing import housekeeping, summing
+from portchecks.probing.models import DailySummary, HourlySummary, StateChange
+from portchecks.probing.recording import record
+from tests.support.probes import OPEN, result
+
+DAY = 86_400
+
+
+def test_hours_become_days_and_both_age_out(clock, add_check, monkeypatch):
+    monkeypatch.setattr(summing, "CHECKS_PER_PIECE", 2)
+    monkeypatch.setattr(housekeeping, "ROWS_PER_PIECE", 4)
+    clock.move_to(20_000 * DAY)
+    checks = [add_check(port) for port in range(1, 6)]
+    for _ in range(3):
+        record([result(OPEN, check_id=check.pk, due_ms=now_ms()) for check in checks])
+        clock.shift(3600)
+
+    def counts_after(days):
+        clock.shift(days * DAY)
+        housekeeping.keep_history()
+        return [model.objects.count() for model in (HourlySummary, DailySummary, StateChange)]
+
+    assert counts_after(1) == [15, 5, 5]
+    assert set(DailySummary.objects.values_list("period", "probes")) == {(20_000, 3)}
+    assert counts_after(14) == [0, 5, 5]
+    monkeypatch.setattr(summing, "CHECKS_PER_PIECE", 500)
+    assert counts_after(386) == [0, 0, 0]
+
+
+def test_a_run_without_time_does_nothing(clock, add_check):
+    record([result(OPEN, check_id=add_check(1).pk, due_ms=now_ms())])
+    clock.shift(500 * DAY)
+    housekeeping.keep_history(seconds=0)
+    assert StateChange.objects.exists()

@@ -1,0 +1,69 @@
+"""A service stops and starts again, under real beat and workers."""
+
+import re
+import subprocess
+import sys
+from itertools import pairwise
+
+from tests.support.stack import ROOT
+from tests.support.waiting import wait_for
+
+
+def stop_and_start(listener, smtp_server):
+    wait_for(lambda: listener.accepted, "the first probe")
+    listener.stop()
+    wait_for(lambda: smtp_server.messages, "the alert", 90)
+    listener.start()
+    wait_for(lambda: len(smtp_server.messages) > 1, "the recovery", 90)
+    probes = len(listener.accepted)
+    wait_for(lambda: len(listener.accepted) > probes, "one more probe")
+    alert, recovery = smtp_server.messages
+    assert recovery["In-Reply-To"] == alert["Message-ID"]
+    text = alert.get_body(["plain"]).get_content()
+    assert all(word in text for word in ("shop", "127.0.0.1", str(listener.port), "http://"))
+
+
+def test_a_newcomer_with_the_wheel(install, page, listener, closed_port, smtp_server, tmp_path):
+    run = {"check": True, "capture_output": True}
+    subprocess.run([sys.executable, "-m", "build", "-nw", "-o", tmp_path, ROOT], **run)
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target"]
+    subprocess.run([*pip, tmp_path / "site", *tmp_path.glob("*.whl")], **run)
+    stack = install(
+        program=tmp_path / "site/bin/portchecks",
+        PYTHONPATH=tmp_path / "site",
+        EMAIL_URL=smtp_server.url,
+    )
+    stack.up()
+
+    page.goto(re.search(r"http://\S+/setup/\S+", stack.log("up"))[0])
+    page.fill("[name=email]", "operator@acme.test")
+    page.fill("[name=password]", "a long enough secret")
+    page.fill("[name=team]", "Acme")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Add your first server").click()
+    page.fill("[name=host]", "127.0.0.1")
+    page.fill("[name=name]", "shop")
+    page.fill("[name=open_ports]", str(listener.port))
+    page.fill("[name=closed_ports]", str(closed_port.port))
+    page.select_option("[name=interval]", "10")
+    page.get_by_role("button", name="Add server").click()
+    page.locator(f"#port-{closed_port.port} .status.is-ok").wait_for(timeout=60_000)
+
+    stop_and_start(listener, smtp_server)
+    assert stack.get("/healthz/lanes").count(" ok\n") == len(stack.lanes())
+    assert "Traceback" not in stack.log("up")
+
+
+def test_plain_commands_with_two_beats_and_two_workers(install, listener, smtp_server):
+    stack = install("services", EMAIL_URL=smtp_server.url)
+    stack.migrate()
+    stack.start_worker("portchecks-minutely", name="second")
+    stack.start_plain(beats=2)
+    with type(listener)() as steady:
+        stack.add_checks(
+            f"shop,127.0.0.1,{listener.port},open,10s", f"shop,127.0.0.1,{steady.port},open,10s"
+        )
+        stop_and_start(listener, smtp_server)
+    assert min(later - earlier for earlier, later in pairwise(steady.accepted)) > 5
+    workers = "SELECT count(DISTINCT worker) FROM probing_batch WHERE state = 'done'"
+    wait_for(lambda: stack.query(workers) == [(2,)], "both workers to have run a batch", 120)

@@ -15,6 +15,7 @@ import pycares
 from monitoring.observations import Family, Reason
 
 DEADLINE_SECONDS = 6.0
+_ASK_AGAIN_SECONDS = 0.3
 MAX_TTL_SECONDS = 3600
 HOSTS_FILE = Path("/etc/hosts")
 
@@ -63,7 +64,8 @@ def in_family(addresses: list[str], family: str) -> Answer:
 @dataclass
 class _Lookup:
     deadline: float
-    unanswered: int
+    unanswered: set[int]  # Query types.
+    asked_again: bool = False
     records: list[Any] = field(default_factory=list)
     errors: set[int] = field(default_factory=set)
 
@@ -79,6 +81,7 @@ class _Lookup:
 
 
 _NO_SUCH_NAME = {pycares.errno.ARES_ENOTFOUND, pycares.errno.ARES_EBADNAME}
+_TIMEOUT = pycares.errno.ARES_ETIMEOUT
 
 
 class Resolver:
@@ -93,63 +96,90 @@ class Resolver:
         self._nameservers = nameservers
         self._hosts = _read_hosts(hosts_file)
         self._deadline_seconds = deadline_seconds
-        self._channel: pycares.Channel | None = None
+        self._channels: list[pycares.Channel] = []
+        self._ask_again_at = 0.0
         self._lookups: dict[Name, _Lookup] = {}
         self._ready: list[tuple[Name, Answer]] = []
         # Filled by c-ares's own thread.
-        self._replies: deque[tuple[Name, Any, int | None]] = deque()
+        self._replies: deque[tuple[Name, int, Any, int | None]] = deque()
 
     def ask(self, name: Name) -> None:
         if name.host in self._hosts:
             self._ready.append((name, in_family(self._hosts[name.host], name.family)))
             return
-        try:
-            channel = self._open_channel()
-        except pycares.AresError:
-            self._ready.append((name, Answer((), Reason.RESOLVER_FAILED)))
-            return
-        # Search domains apply to `node1` only: a wildcard in one would make any typo resolve.
-        send = channel.query if "." in name.host or self._nameservers else channel.search
-        query_types = _QUERY_TYPES[Family(name.family)]
-        self._lookups[name] = _Lookup(time.monotonic() + self._deadline_seconds, len(query_types))
-        for query_type in query_types:
-            send(name.host, query_type, callback=partial(self._on_reply, name))
+        deadline = time.monotonic() + self._deadline_seconds
+        self._lookups[name] = _Lookup(deadline, set(_QUERY_TYPES[Family(name.family)]))
+        with suppress(pycares.AresError):  # The lookup then runs out of time.
+            self._send(self._channels[0] if self._channels else self._open(timeout=1), name)
 
     def collect(self) -> list[tuple[Name, Answer]]:
         """The answers that arrived, or ran out of time, since the last call."""
         ready, self._ready = self._ready, []
         while self._replies:
-            name, result, error = self._replies.popleft()
-            if lookup := self._lookups.get(name):
-                lookup.unanswered -= 1
-                if error is None:
-                    lookup.records += result.answer
-                else:
-                    lookup.errors.add(error)
-                if not lookup.unanswered:
-                    ready.append((name, self._lookups.pop(name).answer()))
+            name, query_type, result, error = self._replies.popleft()
+            lookup = self._lookups.get(name)
+            if not lookup or query_type not in lookup.unanswered or error == _TIMEOUT:
+                continue
+            lookup.unanswered.remove(query_type)
+            if error is None:
+                lookup.records += result.answer
+            else:
+                lookup.errors.add(error)
+            if not lookup.unanswered:
+                ready.append((name, self._lookups.pop(name).answer()))
         now = time.monotonic()
         while self._lookups:
             oldest = next(iter(self._lookups))
             if self._lookups[oldest].deadline > now:
                 break
             ready.append((oldest, self._lookups.pop(oldest).answer()))
+        if now >= self._ask_again_at:
+            self._ask_again_at = now + _ASK_AGAIN_SECONDS
+            self._ask_again_patiently(now)
         return ready
 
+    def wait_for(self, name: Name) -> Answer:
+        """For a caller with one name, and time to block."""
+        self.ask(name)
+        while not (ready := self.collect()):
+            time.sleep(0.01)
+        return ready[0][1]
+
     def close(self) -> None:
-        if self._channel:
-            self._channel.close()
+        for channel in self._channels:
+            channel.close()
 
-    def _open_channel(self) -> pycares.Channel:
-        # c-ares retries after as little as 250 ms, doubling each time: six tries outlast our
-        # own deadline.
-        self._channel = self._channel or pycares.Channel(
-            servers=self._nameservers, timeout=1, tries=6, socket_receive_buffer_size=1 << 20
+    def _ask_again_patiently(self, now: float) -> None:
+        """A channel that has seen quick answers gives up on a slow one after 250 ms, and then
+        ignores it when it comes. A new channel has seen none, and waits its whole timeout.
+        """
+        asked_before = now + self._deadline_seconds - _ASK_AGAIN_SECONDS
+        slow = [
+            name
+            for name, lookup in self._lookups.items()
+            if lookup.deadline <= asked_before and not lookup.asked_again
+        ]
+        with suppress(pycares.AresError):
+            channel = self._open(timeout=self._deadline_seconds) if slow else None
+            for name in slow:
+                self._lookups[name].asked_again = True
+                self._send(channel, name)
+
+    def _open(self, timeout: float) -> Any:
+        channel = pycares.Channel(
+            servers=self._nameservers, timeout=timeout, tries=3, socket_receive_buffer_size=1 << 20
         )
-        return self._channel
+        self._channels.append(channel)
+        return channel
 
-    def _on_reply(self, name: Name, result: Any, error: int | None) -> None:
-        self._replies.append((name, result, error))
+    def _send(self, channel: Any, name: Name) -> None:
+        # Search domains apply to `node1` only: a wildcard in one would make any typo resolve.
+        send = channel.query if "." in name.host or self._nameservers else channel.search
+        for query_type in self._lookups[name].unanswered:
+            send(name.host, query_type, callback=partial(self._on_reply, name, query_type))
+
+    def _on_reply(self, name: Name, query_type: int, result: Any, error: int | None) -> None:
+        self._replies.append((name, query_type, result, error))
 
 
 def _read_hosts(path: Path) -> dict[str, list[str]]:

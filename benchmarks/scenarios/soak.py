@@ -1,7 +1,4 @@
-"""A long run across a turn of the hour, when every check's hourly summary is written.
-
-To start at once, shift the clock of the whole benchmark: `faketime -f +25m make bench ...`.
-"""
+"""A long run across a turn of the hour, when every check's hourly summary is written."""
 
 import time
 
@@ -26,7 +23,7 @@ def seconds_to_wait(options: Options) -> float:
 def soak(run: Run) -> Result:
     """100,000 one-minute checks for 20 minutes across a turn of the hour."""
     if seconds := seconds_to_wait(run.options):
-        run.wait("waiting, so that the hour turns during the run (or use faketime)", seconds)
+        run.wait("waiting, so that the hour turns during the run", seconds)
     checks = run.checks("load", 100_000)
     tables: list[tuple[float, dict[str, int]]] = []
     with installed(run) as product:

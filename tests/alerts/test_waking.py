@@ -5,6 +5,7 @@ import threading
 import pytest
 import redis
 from celery import Celery
+from django.conf import settings
 
 from portchecks.alerts import waking
 from portchecks.alerts.models import Delivery
@@ -24,7 +25,8 @@ def _no_publisher_outlives_its_test():
 
 
 def use_broker(monkeypatch, url):
-    monkeypatch.setattr(waking, "current_app", Celery(broker=url, set_as_current=False))
+    app = Celery(broker=url, set_as_current=False, task_routes=settings.CELERY_TASK_ROUTES)
+    monkeypatch.setattr(waking, "current_app", app)
 
 
 def test_one_wake_up_for_each_window_and_only_on_commit(

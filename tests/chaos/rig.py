@@ -1,5 +1,6 @@
 """An installation under the plain commands, and what must hold after each fault."""
 
+import struct
 import time
 from collections import Counter
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from tests.support.ports import ClosedPort, Listener, SilentPort
-from tests.support.services import Postgres, ProgramMissing, Redis
+from tests.support.services import Postgres, Redis
 from tests.support.smtp import SmtpServer
 from tests.support.stack import Stack
 from tests.support.waiting import wait_for
@@ -28,9 +29,6 @@ class Rig(ExitStack):
         return self
 
     def _set_up(self):
-        library = next(Path("/usr/lib").glob("**/faketime/libfaketimeMT.so.1"), None)
-        if not library:
-            raise ProgramMissing("faketime is not installed")
         enter = self.enter_context
         self.postgres, self.redis, self.smtp = (
             enter(Postgres()),
@@ -38,43 +36,42 @@ class Rig(ExitStack):
             enter(SmtpServer()),
         )
         self.steady = [enter(Listener()) for _ in range(20)]
-        self.victim = enter(Listener())
+        # One that went down again and again would rightly be reported as flapping.
+        self.victims = [enter(Listener()) for _ in range(20)]
         self.stack = enter(
             Stack(DATABASE_URL=self.postgres.url, REDIS_URL=self.redis.url, EMAIL_URL=self.smtp.url)
         )
         self.clock_file = self.stack.folder / "clock"
         self.clock_offset = 0
-        self.step_clock(0)
+        self.clock_file.write_bytes(bytes(8))
         self.stack.migrate()
         self.stack.env |= {
-            "LD_PRELOAD": str(library),
-            "FAKETIME_TIMESTAMP_FILE": str(self.clock_file),
-            "FAKETIME_CACHE_DURATION": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "PYTHONPATH": str(Path(__file__).with_name("clock")),
+            "CLOCK_FILE": str(self.clock_file),
         }
         self.stack.start_plain()
         self.stack.add_checks(
             *(f"steady,127.0.0.1,{port.port},open,10s" for port in self.steady),
             f"steady,127.0.0.1,{enter(ClosedPort()).port},closed,10s",
             f"steady,127.0.0.1,{enter(SilentPort()).port},closed,10s",
-            f"victim,127.0.0.1,{self.victim.port},open,10s",
+            *(f"victim,127.0.0.1,{port.port},open,10s" for port in self.victims),
         )
         self.changes = 0
-        wait_for(lambda: self.victim.accepted, "the first probe")
+        wait_for(lambda: all(port.accepted for port in self.steady + self.victims), "the first probe")
 
     def step_clock(self, seconds):
         self.clock_offset += seconds
-        draft = self.clock_file.with_suffix(".new")
-        draft.write_text(f"{self.clock_offset:+d}")
-        draft.replace(self.clock_file)
+        with self.clock_file.open("r+b") as file:
+            file.write(struct.pack("q", self.clock_offset))
 
     def play(self, fault, chance):
         """Stop or start a service, strike at some point of the incident, and see it through.
 
         Returns how long after the fault's end probing resumed.
         """
+        victim = self.victims[self.changes // 2 % len(self.victims)]
         self.changes += 1
-        self.victim.stop() if self.changes % 2 else self.victim.start()
+        victim.stop() if self.changes % 2 else victim.start()
         time.sleep(chance.uniform(0, 15))
         fault(self, chance)
         back = time.time()

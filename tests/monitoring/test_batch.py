@@ -103,6 +103,14 @@ def test_a_slow_name_holds_up_no_other(run, nameserver, listener):
     assert [result.probe.host for result in results] == ["quick.test", "slow.test"]
 
 
+def test_a_slow_answer_counts_after_many_quick_ones(run, nameserver, listener):
+    names = [f"host-{number}.test" for number in range(200)]
+    nameserver.records = dict.fromkeys(names, ("127.0.0.1",))
+    nameserver.delays = dict.fromkeys(names[100::10], 1.5)
+    results = run(*(probe(host=name, port=listener.port) for name in names))
+    assert [result.observations[0].observed for result in results] == ["open"] * 200
+
+
 def test_known_names_and_the_hosts_file_need_no_query(run, nameserver, listener, tmp_path):
     (tmp_path / "hosts").write_text("# comment\n127.0.0.1\tlocalhost  Node1 # lab\n")
     known = {Name("db.acme.test", "both"): Answer(("127.0.0.1",))}

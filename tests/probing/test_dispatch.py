@@ -117,4 +117,4 @@ def test_teams_take_turns_for_probes_between_slots(clock, team, other_team, monk
     Schedule.objects.update(extra_due_ms=now_ms() - 1000, next_slot_ms=now_ms() + 900_000)
     Schedule.objects.filter(pk=last.pk).update(extra_due_ms=now_ms())
     tick(clock, 0)
-    assert [last.pk, now_ms()] in Batch.objects.get().entries
+    assert last.pk in [check_id for check_id, _ in Batch.objects.get().entries[:2]]

@@ -1,5 +1,6 @@
 """Backup, restore and the move to PostgreSQL, with the commands that the docs give."""
 
+import json
 import subprocess
 
 from tests.support.services import Postgres
@@ -9,7 +10,7 @@ KEPT = ("accounts", "inventory.server", "inventory.check", "alerts", "probing.st
 
 
 def dump(stack, *labels):
-    return stack.manage("dumpdata", *labels).stdout
+    return json.loads(stack.manage("dumpdata", *labels).stdout)
 
 
 def test_back_up_restore_and_move(install, closed_port, smtp_server, tmp_path):

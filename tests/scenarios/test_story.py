@@ -24,10 +24,9 @@ def stop_and_start(listener, smtp_server):
 
 
 def test_a_newcomer_with_the_wheel(install, page, listener, closed_port, smtp_server, tmp_path):
-    run = {"check": True, "capture_output": True}
-    subprocess.run([sys.executable, "-m", "build", "-nw", "-o", tmp_path, ROOT], **run)
+    subprocess.run([sys.executable, "-m", "build", "-nw", "-o", tmp_path, ROOT], check=True)
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target"]
-    subprocess.run([*pip, tmp_path / "site", *tmp_path.glob("*.whl")], **run)
+    subprocess.run([*pip, tmp_path / "site", *tmp_path.glob("*.whl")], check=True)
     stack = install(
         program=tmp_path / "site/bin/portchecks",
         PYTHONPATH=tmp_path / "site",

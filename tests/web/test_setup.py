@@ -52,5 +52,5 @@ def test_after_create_team(client, team, email, name, slug):
 
 
 def test_the_link_can_be_printed_without_up(client, db):
-    link = call_command("operator_link", stdout=(out := io.StringIO())) or out.getvalue()
-    assert client.get(link.strip()).status_code == 200
+    call_command("operator_link", stdout=(out := io.StringIO()))
+    assert client.get(out.getvalue().strip()).status_code == 200

@@ -3,10 +3,13 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 PYTEST = $(BIN)/pytest --numprocesses 4 --dist worksteal
 
-.PHONY: run test lint bench chaos requirements
+.PHONY: run demo test lint bench chaos requirements
 
 run: $(VENV)/.installed
 	exec $(BIN)/python manage.py up $(ARGS)
+
+demo: $(VENV)/.installed
+	exec $(BIN)/python -m demo $(ARGS)
 
 # The second run repeats the database tests on PostgreSQL.
 test: $(VENV)/.installed-dev

@@ -11,8 +11,8 @@ from monitoring.observations import Observation, Observed, Reason
 from monitoring.packing import pack_observations, pack_result
 from monitoring.verdict import Verdict
 from portchecks.alerts.models import Delivery, Incident
-from portchecks.inventory.models import Check, CheckState
-from portchecks.probing.models.history import DailySummary, HourlySummary, StateChange, Summary
+from portchecks.inventory.models import Check, CheckState, StateChange
+from portchecks.probing.models.history import DailySummary, HourlySummary, Summary
 
 
 def fill(days_between_incidents: int) -> None:

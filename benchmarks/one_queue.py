@@ -1,16 +1,20 @@
-"""The product with its two probe lanes merged, to show what keeping them apart buys.
+"""The product with its hourly work sent to the minutely queue, to show what two lanes buy.
 
-It stands in for `config` after `celery -A`, and for `manage.py` when run as a module.
+It stands in for `config` after `celery -A`.
 """
 
-from monitoring import lanes
+from typing import Any
 
-lanes.queue_for = lambda check: lanes.MINUTELY.queue
+from config.celery import app
+from monitoring.lanes import HOURLY, MINUTELY
 
-from config.celery import app  # noqa: E402
-from config.cli import main  # noqa: E402
+_send_task = app.send_task
 
-__all__ = ["app"]
 
-if __name__ == "__main__":
-    main()
+def _send_to_one_queue(*arguments: Any, **options: Any) -> Any:
+    if options.get("queue") == HOURLY.queue:
+        options["queue"] = MINUTELY.queue
+    return _send_task(*arguments, **options)
+
+
+app.send_task = _send_to_one_queue

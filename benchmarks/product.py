@@ -23,7 +23,6 @@ class Product:
     def __init__(self, run: Run, stack: Stack, records: Records, parts: dict[str, int]) -> None:
         self.stack, self.records, self.parts = stack, records, parts
         self._run = run
-        self._manage = ["manage.py"]
         self._teams: set[str] = set()
 
     def start(self, shared_queue_processes: int | None = None) -> None:
@@ -31,7 +30,6 @@ class Product:
         app, size = "config", []
         if shared_queue_processes:
             app, size = "benchmarks.one_queue", ["-c", str(shared_queue_processes)]
-            self._manage = ["-m", app]
         self.manage("migrate")
         celery = ["-m", "celery", "-A", app]
         for queue in LANES:
@@ -42,7 +40,7 @@ class Product:
         self._await_ticks(*LANES, "beat")
 
     def up(self) -> None:
-        self._start("up", *self._manage, "up", "--bind", f"127.0.0.1:{self.stack.port}")
+        self._start("up", "manage.py", "up", "--bind", f"127.0.0.1:{self.stack.port}")
         self.stack.wait_for_log("up", "Portchecks is running")
         self._await_ticks("up")
         for child in psutil.Process(self.parts["up"]).children():
@@ -52,7 +50,7 @@ class Product:
                     self.parts[part] = child.pid
 
     def manage(self, command: str, *arguments: str | Path) -> None:
-        self.python(command, *self._manage, command, *arguments)
+        self.python(command, "manage.py", command, *arguments)
 
     def python(self, name: str, *arguments: str | Path) -> None:
         """Run Python with the product's settings, to its end."""

@@ -41,6 +41,12 @@ class Records:
             )
         )
 
+    def connections(self) -> int:
+        return int(self._value("SELECT count(*) FROM pg_stat_activity"))
+
+    def pools_that_probed(self) -> int:
+        return int(self._value("SELECT count(DISTINCT worker) FROM probing_batch WHERE probes > 0"))
+
     def waiting_batches(self) -> int:
         return int(self._value("SELECT count(*) FROM probing_batch WHERE state = 'waiting'"))
 

@@ -4,6 +4,8 @@ import re
 import reprlib
 import unicodedata
 
+from monitoring.services import PORT_NAMED
+
 MAX_PORT = 65535
 MAX_PORTS = 256
 _MAX_TEXT_LENGTH = 4096
@@ -15,14 +17,17 @@ _THOUSANDS = re.compile(r"(?<![0-9])[0-9]{1,2}[, ]0[0-9]{2}(?![0-9])|^[1-9][, ][
 
 
 def parse_port(text: str) -> int:
-    """One port. Raises ValueError."""
+    """One port, by number or by its service's name. Raises ValueError."""
+    if named := PORT_NAMED.get(text.strip().lower()):
+        return named
     match = _PORT.fullmatch(text.strip())
     if match and 1 <= (port := int(match[1])) <= MAX_PORT:
         return port
     if text.strip().lower().endswith("udp"):
         raise ValueError(f"{reprlib.repr(text)} is a UDP port. Portchecks probes TCP only.")
     raise ValueError(
-        f"{reprlib.repr(text)} is not a port. A port is a whole number from 1 to {MAX_PORT}."
+        f"{reprlib.repr(text)} is not a port. A port is a whole number from 1 to {MAX_PORT}, "
+        "or a service such as https."
     )
 
 

@@ -62,8 +62,8 @@ def _measure(run: Run, shared_processes: int | None) -> Result:
             second = _burst(run, product, large)
         minutely = product.records.batches(meter.start, meter.end)
         hourly = product.records.batches(meter.start, meter.end, HOURLY.queue)
-    if shared_processes and hourly["probes"]:
-        raise RuntimeError("The hourly lane still probed, so queue_for was not replaced.")
+        if shared_processes and product.records.pools_that_probed() > 1:
+            raise RuntimeError("The hourly pool still probed, so the queue was not shared.")
 
     timeline = run.timeline(meter, watched)
     result = Result()

@@ -1,6 +1,17 @@
 """How people sign in."""
 
-ACCOUNT_APPS = ["allauth", "allauth.account"]
+from django.core.exceptions import ImproperlyConfigured
+
+from config.settings.environment import flag, text
+
+PORTCHECKS_OPEN_SIGNUP = flag("PORTCHECKS_OPEN_SIGNUP")
+PORTCHECKS_OIDC_NAME = text("PORTCHECKS_OIDC_URL") and text(
+    "PORTCHECKS_OIDC_NAME", "single sign-on"
+)
+# The first encrypts, and any of them decrypts. So does SECRET_KEY, which is the default.
+PORTCHECKS_ENCRYPTION_KEYS = text("PORTCHECKS_ENCRYPTION_KEYS").replace(",", " ").split()
+
+ACCOUNT_APPS = ["allauth", "allauth.account", "allauth.mfa", "allauth.socialaccount"]
 ACCOUNT_MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "portchecks.accounts.middleware.act_as_person",
@@ -19,11 +30,38 @@ ACCOUNT_ADAPTER = "portchecks.accounts.adapter.AccountAdapter"
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
-ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_EMAIL_VERIFICATION = "mandatory" if PORTCHECKS_OPEN_SIGNUP else "none"
+ACCOUNT_REAUTHENTICATION_TIMEOUT = 600
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
 ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
 ACCOUNT_SESSION_REMEMBER = True
+
+MFA_ADAPTER = "portchecks.accounts.second_factor.SecondFactorAdapter"
+MFA_TOTP_ISSUER = "Portchecks"
+MFA_TOTP_TOLERANCE = 1
+MFA_ALLOW_UNVERIFIED_EMAIL = True  # An account made in the admin has no verified address.
+
+SOCIALACCOUNT_ADAPTER = "portchecks.accounts.single_sign_on.SingleSignOnAdapter"
+SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
+SOCIALACCOUNT_LOGIN_ON_GET = True  # The content security policy lets no form leave this site.
+if PORTCHECKS_OIDC_NAME:
+    if not (text("PORTCHECKS_OIDC_CLIENT_ID") and text("PORTCHECKS_OIDC_CLIENT_SECRET")):
+        raise ImproperlyConfigured(
+            "PORTCHECKS_OIDC_URL needs PORTCHECKS_OIDC_CLIENT_ID and PORTCHECKS_OIDC_CLIENT_SECRET."
+        )
+    ACCOUNT_APPS.append("allauth.socialaccount.providers.openid_connect")
+    _provider = {
+        "provider_id": "sso",
+        "name": PORTCHECKS_OIDC_NAME,
+        "client_id": text("PORTCHECKS_OIDC_CLIENT_ID"),
+        "secret": text("PORTCHECKS_OIDC_CLIENT_SECRET"),
+        "settings": {
+            "server_url": text("PORTCHECKS_OIDC_URL").rstrip("/"),
+            "oauth_pkce_enabled": True,
+        },
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
 
 # Sign-in attempts are counted here. At Django's 300 entries, a guesser could evict the counts.
 CACHES = {

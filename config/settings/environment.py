@@ -28,6 +28,13 @@ def count(name: str, default: int) -> int:
     return parsed(name, positive, str(default)) if text(name) else default
 
 
+def flag(name: str) -> bool:
+    value = text(name, "false").lower()
+    if value not in {"true", "yes", "on", "1", "false", "no", "off", "0"}:
+        raise ImproperlyConfigured(f"{name}: write true or false, not {value!r}.")
+    return value in {"true", "yes", "on", "1"}
+
+
 def positive(value: str) -> int:
     if not value.isdecimal() or not int(value):
         raise ValueError(f"{value!r} is not a whole number above zero.")

@@ -2,6 +2,7 @@ import logging
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from django.conf import settings
 from django.http import HttpRequest
 
 from portchecks.accounts.links import password_link_for_key
@@ -11,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 class AccountAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
-        return False
+        return bool(settings.PORTCHECKS_OPEN_SIGNUP)
 
     def get_reset_password_from_key_url(self, key: str) -> str:
         return password_link_for_key(key)

@@ -2,13 +2,17 @@ from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
+from django.core.exceptions import ValidationError
 from django.db.models import Count, QuerySet
+from django.forms import BaseInlineFormSet
 from django.http import HttpRequest
 
-from portchecks.accounts.models import Membership, Team, User
+from portchecks.accounts.members import is_only_owner
+from portchecks.accounts.models import AuditEntry, Membership, Role, Team, User
+from portchecks.accounts.read_only_admin import ReadOnlyAdmin
 
 if TYPE_CHECKING:
-    ModelAdmin = admin.ModelAdmin[Team]
+    ModelAdmin = admin.ModelAdmin[Any]
     TabularInline = admin.TabularInline[Membership, Any]
     BaseUserAdmin = DjangoUserAdmin[User]
 else:
@@ -19,8 +23,22 @@ else:
     )
 
 
+class KeepsAnOwner(BaseInlineFormSet):  # type: ignore[type-arg]
+    def clean(self) -> None:
+        super().clean()
+        rows = [(form.instance, form.cleaned_data) for form in self.forms if form.is_valid()]
+        staying = [row for row, data in rows if data and not data.get("DELETE")]
+        owned = {row.team_id for row in staying if row.role == Role.OWNER}
+        edited = Membership.objects.filter(pk__in=[row.pk for row, _ in rows if row.pk])
+        others = Membership.objects.filter(role=Role.OWNER).exclude(pk__in=edited)
+        for lost in edited.filter(role=Role.OWNER).exclude(team__in=owned):
+            if not others.filter(team=lost.team).exists():
+                raise ValidationError(f"{lost.team} must keep an owner.")
+
+
 class MembershipInline(TabularInline):
     model = Membership
+    formset = KeepsAnOwner
     autocomplete_fields = ("user", "team")
     extra = 0
 
@@ -37,6 +55,10 @@ class UserAdmin(BaseUserAdmin):
     filter_horizontal = ()
     inlines = (MembershipInline,)
 
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        is_last_owner = obj and any(map(is_only_owner, obj.memberships.all()))
+        return not is_last_owner and super().has_delete_permission(request, obj)
+
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.email = obj.email.lower()
         if "is_staff" in form.changed_data:
@@ -46,7 +68,7 @@ class UserAdmin(BaseUserAdmin):
 
 @admin.register(Team)
 class TeamAdmin(ModelAdmin):
-    list_display = ("name", "slug", "people", "created_at")
+    list_display = ("name", "slug", "people", "quota", "shortest_interval", "created_at")
     search_fields = ("name", "slug")
     ordering = ("name",)
     inlines = (MembershipInline,)
@@ -57,3 +79,12 @@ class TeamAdmin(ModelAdmin):
     @admin.display(ordering="people")
     def people(self, team: Any) -> int:
         return int(team.people)
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(ReadOnlyAdmin):
+    list_display = ("at", "team", "actor", "action", "subject")
+    list_filter = ("actor_kind", "kind", "team")
+    list_select_related = ("team",)
+    search_fields = ("actor", "name")
+    date_hierarchy = "at"

@@ -7,6 +7,7 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.utils.text import slugify
 
+from portchecks.accounts import audit
 from portchecks.accounts.models import Membership, Role, Team, User
 
 
@@ -18,7 +19,15 @@ def create_team(slug: str, owner: User, name: str = "") -> Team:
     team.full_clean(exclude=None if name else ["name"])
     team.save()
     Membership.objects.create(team=team, user=owner, role=Role.OWNER)
+    audit.record(team, "created", "team", team.name)
     return team
+
+
+def forget_unverified(email: str) -> None:
+    """Anyone can sign up with any address. Unverified, that account must not inherit a team."""
+    User.objects.filter(
+        email__iexact=email, emailaddress__verified=False, last_login=None, memberships=None
+    ).delete()
 
 
 def find_or_create_user(email: str) -> User:
@@ -28,7 +37,15 @@ def find_or_create_user(email: str) -> User:
         validate_email(email)
     except ValidationError:
         raise ValidationError({"email": f"{email!r} is not an email address."}) from None
+    forget_unverified(email)
     return User.objects.filter(email__iexact=email).first() or User.objects.create_user(email)
+
+
+@transaction.atomic
+def rename_team(team: Team, name: str) -> None:
+    audit.record(team, "changed", "team", name, before={"name": team.name}, after={"name": name})
+    team.name = name
+    team.save(update_fields=["name"])
 
 
 @transaction.atomic
@@ -39,10 +56,10 @@ def create_first_operator(email: str, password: str, team_name: str) -> tuple[Us
     user.save()
     # They may have run `create_team` for the same team before they followed the link.
     team = user.teams.filter(slug=slugify(team_name)).first()
-    return user, team or create_team(_free_slug(team_name), user, team_name)
+    return user, team or create_team(free_slug(team_name), user, team_name)
 
 
-def _free_slug(name: str) -> str:
+def free_slug(name: str) -> str:
     stem = slugify(name)[:40] or "team"
     candidates = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(slug for slug in candidates if not Team.objects.filter(slug__iexact=slug).exists())

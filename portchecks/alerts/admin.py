@@ -6,29 +6,13 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from portchecks.accounts.read_only_admin import ReadOnlyAdmin
 from portchecks.alerts.models import Delivery, Incident
 
 if TYPE_CHECKING:
-    ModelAdmin = admin.ModelAdmin[Any]
     TabularInline = admin.TabularInline[Delivery, Incident]
 else:
-    ModelAdmin, TabularInline = admin.ModelAdmin, admin.TabularInline
-
-
-class HistoryAdmin(ModelAdmin):
-    show_full_result_count = False
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        # The page that deletes a team asks this about each row that would go with it.
-        page = request.resolver_match.url_name if request.resolver_match else None
-        own_page = (page or "").startswith(f"{self.opts.app_label}_")
-        return not own_page and super().has_delete_permission(request, obj)
+    TabularInline = admin.TabularInline
 
 
 class DeliveryInline(TabularInline):
@@ -46,7 +30,7 @@ class DeliveryInline(TabularInline):
 
 
 @admin.register(Incident)
-class IncidentAdmin(HistoryAdmin):
+class IncidentAdmin(ReadOnlyAdmin):
     list_display = (
         "opened_at",
         "team",
@@ -68,7 +52,7 @@ class IncidentAdmin(HistoryAdmin):
 
 
 @admin.register(Delivery)
-class DeliveryAdmin(HistoryAdmin):
+class DeliveryAdmin(ReadOnlyAdmin):
     list_display = (
         "created_at",
         "team",

@@ -12,6 +12,7 @@ from django.utils import timezone
 from monitoring.clock import to_datetime
 from monitoring.observations import Expected, Observation
 from monitoring.verdict import Verdict
+from portchecks.accounts.activity import touch
 from portchecks.accounts.models import Membership
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.alerts.waking import wake_on_commit
@@ -78,6 +79,7 @@ def close_unwatched(limit: int = 5000) -> int:
         if not candidates.exists():  # The usual case, which should not take SQLite's write lock.
             continue
         with transaction.atomic():
+            touch(*candidates.values_list("team", flat=True).distinct())
             free = candidates.select_for_update(skip_locked=True, of=("self",))
             closed += Incident.objects.filter(pk__in=free.values("pk")[:limit]).update(
                 resolved_at=timezone.now(), resolution=resolution

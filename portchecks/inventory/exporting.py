@@ -3,11 +3,10 @@
 import csv
 import io
 from collections.abc import Callable, Iterator
-from typing import Any
 
-from monitoring.intervals import SPELLINGS
 from portchecks.accounts.models import Team
 from portchecks.inventory.models import Check
+from portchecks.inventory.spelling import spell
 from portchecks.inventory.spreadsheets import guard
 from portchecks.inventory.storage import pieces
 
@@ -23,18 +22,6 @@ _SOURCES = {
     "paused": "paused",
     "family": "server__family",
 }
-
-
-def spell(field: str, value: Any) -> str:
-    """A stored value as files and reports write it."""
-    match field:
-        case "interval":
-            return SPELLINGS[value]
-        case "timeout":
-            return f"{value:g}"
-        case "paused":
-            return "true" if value else "false"
-    return str(value)
 
 
 def export_csv(team: Team) -> Iterator[str]:

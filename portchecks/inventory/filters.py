@@ -6,13 +6,12 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from monitoring.hosts import parse_target
 from monitoring.ports import parse_ports
 from portchecks.accounts.models import Team
 from portchecks.inventory.models import Check, Server
-from portchecks.inventory.models.check import CheckQuerySet
 from portchecks.inventory.models.server import ServerQuerySet
 
 _MAX_LENGTH = 300
@@ -69,7 +68,7 @@ class Filter:
             return Server.objects.of(team).filter(pk__in=self.checks(team).values("server"))
         return self._by_server(team)
 
-    def checks(self, team: Team) -> CheckQuerySet:
+    def checks(self, team: Team) -> QuerySet[Any]:
         checks = Check.objects.of(team)
         if self.search or self.tag or self.profile:
             checks = checks.filter(server__in=self._by_server(team))
@@ -78,7 +77,7 @@ class Filter:
         if self.expected:
             checks = checks.filter(expected=self.expected.lower())
         if self.status:
-            checks = checks.with_status().filter(Q(status=self.status.lower()))
+            return checks.with_status().filter(status=self.status.lower())
         return checks
 
     def _by_server(self, team: Team) -> ServerQuerySet:

@@ -13,7 +13,7 @@ from monitoring.clock import now_ms
 from monitoring.slots import STALE_AFTER_MS, first_probe_ms, next_slot_ms
 from monitoring.verdict import Verdict
 from portchecks.inventory import bulk
-from portchecks.inventory.models import Check, CheckState, Schedule
+from portchecks.inventory.models import Check, CheckState, Schedule, StateChange
 
 _PIECE = 2000
 
@@ -41,6 +41,8 @@ def restart(checks: Sequence[Check], *, forget_verdict: bool) -> None:
     }
     for piece in _pieces(checks):
         ids = [check.pk for check in piece]
+        if forget_verdict:
+            _end_verdicts(ids)
         CheckState.objects.filter(pk__in=ids).update(
             revision=F("revision") + 1, **(forgotten if forget_verdict else {})
         )
@@ -58,6 +60,12 @@ def make_due(schedules: QuerySet[Schedule], due_ms: int) -> int:
     """Ask for one probe between slots."""
     in_lock_order = schedules.select_for_update(no_key=True).order_by("pk").values("pk")
     return Schedule.objects.filter(pk__in=in_lock_order).update(extra_due_ms=due_ms)
+
+
+def _end_verdicts(ids: Sequence[int]) -> None:
+    judged = CheckState.objects.filter(pk__in=ids).exclude(confirmed=Verdict.PENDING)
+    rows = [(pk, now_ms(), Verdict.PENDING.value) for pk in judged.values_list("pk", flat=True)]
+    bulk.insert(StateChange, ("port_check_id", "at_ms", "verdict"), rows)
 
 
 def _plan(checks: Sequence[Check]) -> None:

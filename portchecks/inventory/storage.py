@@ -1,6 +1,6 @@
 """Stores validated changes, one or many, and keeps the schedule in step.
 
-Only `writes` and the importer call this, inside `team_lock`.
+Only the write path and the importer call this, inside `team_lock`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,10 @@ from typing import Generic, TypeVar
 
 from django.db import transaction
 
+from portchecks.accounts.activity import touch
 from portchecks.accounts.models import Team
 from portchecks.inventory import bulk, scheduling
-from portchecks.inventory.models import Check, CheckState, Server
+from portchecks.inventory.models import Check, CheckState, Profile, Server
 from portchecks.inventory.validation import CHECK_OPTIONS, SERVER_FIELDS, Fields
 
 T = TypeVar("T")
@@ -23,6 +24,7 @@ Row = TypeVar("Row", Server, Check)
 _PIECE = 2000
 # After a change to one of these, the verdict no longer describes the check.
 _WHAT_IS_ASKED = {"port", "expected", "paused"}
+_SET_BY_PROFILE = {"port", "expected", "interval"}
 _COSMETIC = {"name", "label"}
 _COLUMNS = {Server: ("team_id", *SERVER_FIELDS), Check: ("server_id", "port", *CHECK_OPTIONS)}
 
@@ -42,6 +44,7 @@ def team_lock(*team_ids: int) -> Iterator[None]:
         teams = Team.objects.filter(pk__in=team_ids).order_by("pk")
         list(teams.select_for_update(no_key=True).values_list("pk"))
         yield
+        touch(*team_ids)
 
 
 def add_servers(servers: Sequence[Server]) -> None:
@@ -69,6 +72,7 @@ def change_servers(changes: Sequence[Change[Server]]) -> None:
 
 def change_checks(changes: Sequence[Change[Check]]) -> None:
     _overwrite(Check, changes)
+    relink([change.row.pk for change in changes if change.before.keys() & _SET_BY_PROFILE])
     asked_anew, retimed = [], []
     for change in sorted(changes, key=attrgetter("row.pk")):
         if change.before.keys() & _WHAT_IS_ASKED:
@@ -79,10 +83,33 @@ def change_checks(changes: Sequence[Change[Check]]) -> None:
     scheduling.restart(retimed, forget_verdict=False)
 
 
+def relink(ids: Sequence[int]) -> None:
+    """A check that is made to equal its server's profile follows it. Any other is an override."""
+    for piece in pieces(ids):
+        checks = Check.objects.filter(pk__in=piece)
+        rows = list(
+            checks.exclude(server__profile=None).values_list(
+                "pk", "server__profile", "port", "expected", "interval"
+            )
+        )
+        profiles = Profile.objects.in_bulk({row[1] for row in rows})
+        asked = {pk: profile.checks for pk, profile in profiles.items()}
+        equal = [pk for pk, of, port, *values in rows if asked[of].get(port) == tuple(values)]
+        checks.filter(linked=True).update(linked=False)
+        checks.filter(pk__in=equal).update(linked=True)
+
+
 def set_paused(ids: Sequence[int], paused: bool) -> None:
     for piece in pieces(ids):
         Check.objects.filter(pk__in=piece).update(paused=paused)
         scheduling.restart(_to_schedule(pk__in=piece), forget_verdict=True)
+
+
+def set_interval(ids: Sequence[int], interval: int) -> None:
+    for piece in pieces(ids):
+        Check.objects.filter(pk__in=piece).update(interval=interval)
+        scheduling.restart(_to_schedule(pk__in=piece), forget_verdict=False)
+    relink(ids)
 
 
 def remove_checks(ids: Sequence[int]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from django.conf import settings
@@ -13,8 +13,11 @@ from monitoring.intervals import SPELLINGS
 from monitoring.lanes import MAX_TIMEOUT_SECONDS
 from monitoring.observations import Expected, Family
 from monitoring.ports import MAX_PORT
+from portchecks.accounts.models import Team
 from portchecks.inventory.models import Check
 from portchecks.inventory.models.check import MAX_CHECKS_PER_SERVER, MAX_CONFIRMATIONS
+from portchecks.inventory.models.profile import MAX_PROFILE_NAME_LENGTH
+from portchecks.inventory.models.tag import MAX_TAG_LENGTH, MAX_TAGS_PER_SERVER
 
 Fields = dict[str, Any]
 
@@ -30,6 +33,7 @@ CHECK_DEFAULTS: Fields = {
 
 # Control characters, line breaks, overrides of the writing direction, and halves of a pair.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_TAG = re.compile(r"\w[\w.:/=-]*")
 _INVISIBLE = re.compile(r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 
 
@@ -74,13 +78,51 @@ def require_room_on_server(name: str, total: int) -> None:
         )
 
 
-def require_room_in_team(total: int) -> None:
-    if total > (quota := settings.PORTCHECKS_MAX_CHECKS_PER_TEAM):
+def require_room_in_team(team: Team, total: int) -> None:
+    if total > team.quota:
+        where = "PORTCHECKS_MAX_CHECKS_PER_TEAM" if team.max_checks is None else "it in the admin"
         raise refusal(
             "port",
-            f"The team would have {total:,} checks, and its quota is {quota:,}. The operator can "
-            "raise PORTCHECKS_MAX_CHECKS_PER_TEAM.",
+            f"The team would have {total:,} checks, and its quota is {team.quota:,}. The operator "
+            f"can raise {where}.",
         )
+
+
+def require_allowed_interval(team: Team, interval: int, before: int | None = None) -> None:
+    """A check keeps an interval that it had before the limit was set."""
+    if interval < team.shortest_interval and interval != before:
+        raise refusal(
+            "interval", f"This team's shortest interval is {SPELLINGS[team.shortest_interval]}."
+        )
+
+
+def clean_tags(names: Iterable[str]) -> list[str]:
+    """In lower case, sorted, each once."""
+    try:
+        tags = {_text(name, "tag", MAX_TAG_LENGTH).lower() for name in names} - {""}
+    except ValueError as error:
+        raise refusal("tags", str(error)) from None
+    if wrong := sorted(tag for tag in tags if not _TAG.fullmatch(tag)):
+        raise refusal("tags", f"{wrong[0]!r} is not a tag. Use letters, digits and . _ : / = -")
+    if len(tags) > MAX_TAGS_PER_SERVER:
+        raise refusal("tags", f"At most {MAX_TAGS_PER_SERVER} tags fit.")
+    return sorted(tags)
+
+
+def clean_profile(fields: Mapping[str, Any]) -> Fields:
+    cleaned = _clean_each(fields, _PROFILE_RULES)
+    opened, closed = cleaned["open_ports"], cleaned["closed_ports"]
+    if not cleaned["name"]:
+        raise refusal("name", "A profile needs a name.")
+    if not 0 < len(opened) + len(closed) <= MAX_CHECKS_PER_SERVER:
+        raise refusal("open_ports", f"A profile has from 1 to {MAX_CHECKS_PER_SERVER} ports.")
+    if both := ", ".join(str(port) for port in opened if port in closed):
+        raise refusal("closed_ports", f"{both} cannot be both open and closed.")
+    return cleaned
+
+
+def split_tags(text: str) -> list[str]:
+    return re.split(r"[,;\s]+", text)
 
 
 def refusal(field: str, sentence: str) -> ValidationError:
@@ -103,6 +145,14 @@ def _clean_each(values: Mapping[str, Any], rules: Mapping[str, Callable[[Any], A
     if errors:
         raise ValidationError(errors)
     return cleaned
+
+
+def clean_text(text: str | None, field: str, max_length: int) -> str:
+    """One line of a person's own words."""
+    try:
+        return _text(text, field, max_length)
+    except ValueError as error:
+        raise refusal(field, str(error)) from None
 
 
 def _text(text: str | None, noun: str, max_length: int) -> str:
@@ -159,4 +209,10 @@ _CHECK_RULES: dict[str, Callable[[Any], Any]] = {
     "timeout": _timeout,
     "confirmations": _whole_number(MAX_CONFIRMATIONS, "Confirmations"),
     "paused": _one_of({True: "true", False: "false"}, "Paused"),
+}
+_PROFILE_RULES: dict[str, Callable[[Any], Any]] = {
+    "name": lambda text: _text(text, "name", MAX_PROFILE_NAME_LENGTH),
+    "open_ports": lambda ports: sorted(set(map(_CHECK_RULES["port"], ports))),
+    "closed_ports": lambda ports: sorted(set(map(_CHECK_RULES["port"], ports))),
+    "interval": _CHECK_RULES["interval"],
 }

@@ -1,11 +1,11 @@
-"""The write path for servers and checks. Each function is one transaction.
+"""The write path for servers and checks. Each function is one transaction, with its audit entry.
 
 A refusal is a ValidationError keyed by field name. Changes are compared with the stored row,
 because a model form has already written to the instance that it passes.
 """
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -13,20 +13,22 @@ from django.core.exceptions import NON_FIELD_ERRORS
 from django.db.models import QuerySet
 
 from monitoring.ports import MAX_PORT
+from portchecks.accounts import audit
 from portchecks.accounts.models import Team
 from portchecks.inventory import storage, validation
 from portchecks.inventory.models import Check, Server
+from portchecks.inventory.spelling import spell_all
 from portchecks.inventory.validation import CHECK_OPTIONS, SERVER_FIELDS, Fields, refusal
 
 
 def create_server(team: Team, *, host: str, name: str = "", family: str = "both") -> Server:
     """The name defaults to the host."""
-    server = Server(
-        team=team, **validation.clean_server({"name": name, "host": host, "family": family})
-    )
+    fields = validation.clean_server({"name": name, "host": host, "family": family})
+    server = Server(team=team, **fields)
     with storage.team_lock(team.pk):
         _require_free_name(team.pk, server.name)
         storage.add_servers([server])
+        audit.record(team, "added", "server", server.name, after={"host": server.host})
     return server
 
 
@@ -38,61 +40,115 @@ def update_server(server: Server, **changes: Any) -> Server:
             _require_free_name(server.team_id, fields["name"])
         row = Server(pk=server.pk, team_id=server.team_id, **fields)
         storage.change_servers([storage.Change(row, storage.replaced(stored, fields))])
+        audit.record(server.team, "changed", "server", row.name, before=stored, after=fields)
     vars(server).update(fields)
     return server
 
 
+def delete_servers(team: Team, servers: QuerySet[Server]) -> int:
+    with storage.team_lock(team.pk):
+        names = dict(servers.filter(team=team).order_by("pk").values_list("pk", "name"))
+        audit.record_bulk(team, "deleted", "server", len(names), names.values())
+        storage.remove_servers(list(names))
+    return len(names)
+
+
 def delete_server(server: Server) -> None:
-    with storage.team_lock(server.team_id):
-        storage.remove_servers([server.pk])
+    delete_servers(server.team, Server.objects.filter(pk=server.pk))
+
+
+def delete_team(team: Team) -> None:
+    """With everything that it has. Operators keep one line of audit trail."""
+    with storage.team_lock(team.pk):
+        storage.remove_servers(list(team.servers.values_list("pk", flat=True)))
+        audit.record(None, "deleted", "team", team.name)
+        Team.objects.filter(pk=team.pk).delete()
 
 
 def create_checks(server: Server, ports: Iterable[int], **fields: Any) -> list[Check]:
     """One check for each port, all or none."""
-    ports = list(dict.fromkeys(islice(ports, MAX_PORT)))
+    ports, team = list(dict.fromkeys(islice(ports, MAX_PORT))), server.team
     if not ports:
         raise refusal("port", "Enter at least one port.")
     validation.require_room_on_server(server.name, len(ports))
+    fields.setdefault("interval", team.usual_interval)
     checks = [
         Check(server=server, **validation.clean_check({**fields, "port": port})) for port in ports
     ]
-    with storage.team_lock(server.team_id):
+    validation.require_allowed_interval(team, checks[0].interval)
+    with storage.team_lock(team.pk):
         name = _stored(server, "name")["name"]
         _require_free_ports(server.pk, ports)
         validation.require_room_on_server(
             name, Check.objects.filter(server=server).count() + len(ports)
         )
-        validation.require_room_in_team(Check.objects.of(server.team).count() + len(ports))
+        validation.require_room_in_team(team, Check.objects.of(team).count() + len(ports))
         storage.add_checks(checks)
+        if server.profile_id:
+            storage.relink([check.pk for check in checks])
+        audit.record_bulk(team, "added", "check", len(checks), checks, after=spell_all(fields))
         return list(server.checks.filter(port__in=ports).order_by("pk"))
 
 
 def update_check(check: Check, **changes: Any) -> Check:
-    with storage.team_lock(check.server.team_id):
+    team = check.server.team
+    with storage.team_lock(team.pk):
         stored = _stored(check, "port", *CHECK_OPTIONS)
         fields = validation.clean_check(changes, stored)
+        validation.require_allowed_interval(team, fields["interval"], stored["interval"])
         if fields["port"] != stored["port"]:
             _require_free_ports(check.server_id, [fields["port"]])
-        row = Check(pk=check.pk, server_id=check.server_id, **fields)
+        row = Check(pk=check.pk, server=check.server, **fields)
         storage.change_checks([storage.Change(row, storage.replaced(stored, fields))])
+        before, after = spell_all(stored), spell_all(fields)
+        audit.record(team, "changed", "check", str(row), before=before, after=after)
     vars(check).update(fields)
     return check
 
 
 def set_paused(checks: QuerySet[Check], paused: bool) -> int:
     """Returns how many checks it changed."""
-    with _lock_teams_of(checks):
-        ids = _ids(checks, paused=not paused)
+    with _changing(checks, "paused" if paused else "resumed", unless={"paused": paused}) as ids:
         storage.set_paused(ids, paused)
+    return len(ids)
+
+
+def set_interval(team: Team, checks: QuerySet[Check], interval: int) -> int:
+    """Returns how many checks it changed."""
+    validation.clean_check({"interval": interval})
+    validation.require_allowed_interval(team, interval)
+    with _changing(checks, "changed", unless={"interval": interval}) as ids:
+        too_slow = Check.objects.filter(pk__in=checks.values("pk"), timeout__gte=interval)
+        if slow := too_slow.first():
+            raise refusal("interval", f"{slow} has a timeout of {slow.timeout:g} s. Shorten it.")
+        storage.set_interval(ids, interval)
     return len(ids)
 
 
 def delete_checks(checks: QuerySet[Check]) -> int:
     """Returns how many checks it deleted."""
-    with _lock_teams_of(checks):
-        ids = _ids(checks)
+    with _changing(checks, "deleted") as ids:
         storage.remove_checks(ids)
     return len(ids)
+
+
+@contextmanager
+def _changing(
+    checks: QuerySet[Check], action: str, unless: Fields | None = None
+) -> Iterator[Sequence[int]]:
+    """Lock and audit. Yields the ids of those that do not have the values in `unless` already."""
+    teams = list(Team.objects.filter(servers__checks__in=checks.values("pk")).distinct())
+    with storage.team_lock(*(team.pk for team in teams)):
+        chosen = Check.objects.filter(pk__in=checks.values("pk")).exclude(**unless or {})
+        ids: list[int] = []
+        for team in teams:
+            own = list(chosen.of(team).order_by("pk").values_list("pk", flat=True))
+            sample = Check.objects.filter(pk__in=own[: audit.SAMPLE_SIZE]).select_related("server")
+            audit.record_bulk(
+                team, action, "check", len(own), sample, after=spell_all(unless or {})
+            )
+            ids += own
+        yield ids
 
 
 def _stored(instance: Server | Check, *names: str) -> Fields:
@@ -112,13 +168,3 @@ def _require_free_ports(server_id: int, ports: list[int]) -> None:
     if taken := [str(port) for port in clashes.values_list("port", flat=True)]:
         noun = "a check on port" if len(taken) == 1 else "checks on ports"
         raise refusal("port", f"This server already has {noun} {', '.join(taken)}.")
-
-
-def _lock_teams_of(checks: QuerySet[Check]) -> AbstractContextManager[None]:
-    servers = Server.objects.filter(checks__in=checks.values("pk"))
-    return storage.team_lock(*servers.values_list("team", flat=True).distinct())
-
-
-def _ids(checks: QuerySet[Check], **filters: Any) -> list[int]:
-    chosen = Check.objects.filter(pk__in=checks.values("pk"), **filters)
-    return list(chosen.order_by("pk").values_list("pk", flat=True))

@@ -6,19 +6,21 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.contrib.sessions.models import Session
+from django.db.models import Exists, OuterRef, QuerySet
 
 from monitoring.clock import now_ms, to_datetime
 from monitoring.lanes import PROBE_LANES
 from monitoring.standing import HOUR_MS
+from portchecks.accounts import audit
 from portchecks.alerts import retention
+from portchecks.inventory.models import StateChange
 from portchecks.probing.models import (
     Batch,
     DailySummary,
     HourlySummary,
     Punctuality,
     ResolvedName,
-    StateChange,
 )
 from portchecks.probing.summing import DAY_MS, first_unsummed_hour, sum_piece
 
@@ -49,11 +51,17 @@ def _steps(now: int) -> list[Callable[[], object]]:
         queue__in=[lane.queue for lane in PROBE_LANES],
         finished_ms__lt=now - KEEP_BATCHES_HOURS * HOUR_MS,
     )
+    # The last change before the limit still says how the kept time began.
+    later = StateChange.objects.filter(
+        port_check=OuterRef("port_check"), at_ms__gt=OuterRef("at_ms"), at_ms__lt=oldest_ms
+    )
     return [
         partial(sum_piece, now),
         partial(_prune_summaries, HourlySummary.objects.filter(period__lt=oldest_hour)),
         partial(_prune_summaries, DailySummary.objects.filter(period__lt=oldest_ms // DAY_MS)),
-        partial(_prune, StateChange.objects.filter(at_ms__lt=oldest_ms)),
+        partial(_prune, StateChange.objects.filter(Exists(later), at_ms__lt=oldest_ms)),
+        partial(audit.prune, to_datetime(oldest_ms), ROWS_PER_PIECE),
+        partial(_prune, Session.objects.filter(expire_date__lt=to_datetime(now))),
         partial(retention.prune, to_datetime(oldest_ms), ROWS_PER_PIECE // 4),
         partial(_prune, Punctuality.objects.filter(hour__lt=hour - KEEP_PUNCTUALITY_DAYS * 24)),
         partial(_prune, ResolvedName.objects.filter(expires_ms__lt=now - HOUR_MS)),

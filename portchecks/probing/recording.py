@@ -12,11 +12,12 @@ from monitoring.batch import Result
 from monitoring.clock import now_ms
 from monitoring.standing import HOUR_MS, Standing
 from monitoring.verdict import Verdict
+from portchecks.accounts.activity import touch
 from portchecks.alerts.incidents import Change, settle
-from portchecks.inventory.models import CheckState, Schedule
+from portchecks.inventory.models import CheckState, Schedule, StateChange
 from portchecks.inventory.scheduling import make_due
 from portchecks.probing import sql
-from portchecks.probing.models import Punctuality, StateChange
+from portchecks.probing.models import Punctuality
 
 
 @dataclass
@@ -58,6 +59,7 @@ class _Writes:
     totals: Totals = field(default_factory=Totals)
     finished_hours: list[tuple[int, ...]] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+    teams_with_news: set[int] = field(default_factory=set)
     probe_again: defaultdict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, standing: Standing, result: Result) -> None:
@@ -72,8 +74,12 @@ class _Writes:
             if missed:
                 self.totals.slots[probe.team_id, Punctuality.MISSED] += missed
 
+        shown = standing.observed, standing.fresh_until_ms < self.now
         if not (outcome := standing.take(result, self.now, self.keep_results)):
             return
+        # A probe between slots is one that somebody is waiting for.
+        if missed is None or outcome.newly_confirmed or shown != (standing.observed, False):
+            self.teams_with_news.add(probe.team_id)
         self.totals.probes += 1
         if outcome.verdict is Verdict.PROBER_FAULT:
             self.totals.faults[outcome.seen.reason] += 1
@@ -85,6 +91,7 @@ class _Writes:
 
     def save(self) -> None:
         sql.add_hourly_summaries(self.finished_hours)
+        touch(*self.teams_with_news)
         for delay_ms, ids in self.probe_again.items():
             make_due(Schedule.objects.filter(pk__in=ids), self.now + delay_ms)
         if self.changes:

@@ -5,14 +5,14 @@ other method an editor, unless the view passes `role=`. A page that only shows a
 `role=Role.EDITOR`. Afterwards templates can ask `request.role.can_edit` and `.can_manage`.
 """
 
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import F, Model, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
-from portchecks.accounts.models import Role, Team
+from portchecks.accounts.models import Role, Team, User
 from portchecks.inventory.models import Check, Server
 from portchecks.web.live import is_refresh
 
@@ -20,6 +20,11 @@ _Row = TypeVar("_Row", bound=Model)
 
 _LAST_TEAM = "last_team"
 _READING = {"GET", "HEAD", "OPTIONS"}
+
+
+def person(request: HttpRequest) -> User:
+    """The middleware lets nobody else reach a view that is not marked as public."""
+    return cast(User, request.user)
 
 
 def teams_of(request: HttpRequest) -> QuerySet[Team]:
@@ -47,6 +52,12 @@ def get_server(request: HttpRequest, server_id: int, *, role: Role | None = None
 def get_check(request: HttpRequest, check_id: int, *, role: Role | None = None) -> Check:
     checks = Check.objects.filter(pk=check_id).select_related("server__team")
     return _get(request, checks, "server__team__memberships", role)
+
+
+def get_own(request: HttpRequest, model: type[_Row], pk: int, *, role: Role | None = None) -> _Row:
+    """Any row that has a `team`."""
+    rows = model._default_manager.filter(pk=pk).select_related("team")
+    return _get(request, rows, "team__memberships", role)
 
 
 def _get(request: HttpRequest, rows: QuerySet[_Row], memberships: str, needed: Role | None) -> _Row:

@@ -1,6 +1,9 @@
 """The pages of django-allauth that Portchecks offers."""
 
 from allauth.account import urls
+from allauth.socialaccount import views
+from allauth.urls import build_provider_urlpatterns
+from django.urls import include, path
 
 # The rest stay out. Above all, a person who could change their address unverified could send
 # alerts to anyone, and claim a team that is later made for that address.
@@ -9,6 +12,9 @@ OFFERED = {
     "account_logout",
     "account_inactive",
     "account_signup",
+    "account_confirm_email",
+    "account_email_verification_sent",
+    "account_reauthenticate",
     "account_change_password",
     "account_set_password",
     "account_reset_password",
@@ -17,4 +23,9 @@ OFFERED = {
     "account_reset_password_from_key_done",
 }
 
-urlpatterns = [pattern for pattern in urls.urlpatterns if pattern.name in OFFERED]
+urlpatterns = [
+    *(pattern for pattern in urls.urlpatterns if pattern.name in OFFERED),
+    path("2fa/", include("allauth.mfa.urls")),
+    path("sso/cancelled/", views.login_cancelled, name="socialaccount_login_cancelled"),
+    *build_provider_urlpatterns(),
+]

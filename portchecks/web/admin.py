@@ -13,7 +13,7 @@ admin.site.index_title = "Operations"
 admin.site.login = login_not_required(secure_admin_login(admin.site.login))  # type: ignore[method-assign]
 
 # Beat's schedule comes from the settings: one careless edit here would stop all probing.
-for label in ("account", "auth", "django_celery_beat"):
+for label in ("account", "auth", "django_celery_beat", "mfa", "socialaccount"):
     app = apps.get_app_config(label)
     import_module(f"{app.name}.admin")
     admin.site.unregister(filter(admin.site.is_registered, app.get_models()))

@@ -12,7 +12,12 @@ _DELAYS = {
 
 
 def installation(request: HttpRequest) -> dict[str, object]:
-    return {"mail_folder": settings.EMAIL_FILE_PATH, "delays": _delays}
+    return {
+        "mail_folder": settings.EMAIL_FILE_PATH,
+        "delays": _delays,
+        "open_signup": settings.PORTCHECKS_OPEN_SIGNUP,
+        "oidc_name": settings.PORTCHECKS_OIDC_NAME,
+    }
 
 
 def _delays() -> list[str]:

@@ -9,7 +9,7 @@ from django.utils.cache import add_never_cache_headers
 
 
 def is_refresh(request: HttpRequest) -> bool:
-    return "HX-Request" in request.headers
+    return "HX-Request" in request.headers or request.headers.get("Accept") == "text/event-stream"
 
 
 def render_live(

@@ -1,5 +1,2 @@
-"""Counts in words."""
-
-
-def ports(count: int) -> str:
-    return "1 port" if count == 1 else f"{count} ports"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

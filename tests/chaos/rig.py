@@ -57,7 +57,9 @@ class Rig(ExitStack):
             *(f"victim,127.0.0.1,{port.port},open,10s" for port in self.victims),
         )
         self.changes = 0
-        wait_for(lambda: all(port.accepted for port in self.steady + self.victims), "the first probe")
+        wait_for(
+            lambda: all(port.accepted for port in self.steady + self.victims), "the first probe"
+        )
 
     def step_clock(self, seconds):
         self.clock_offset += seconds

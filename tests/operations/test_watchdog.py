@@ -1,11 +1,9 @@
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 
 from monitoring.clock import now_ms
 from portchecks.operations.models import Failure, LaneSample, Worker
 from portchecks.operations.watchdog.rounds import take_turn
+from tests.support.http import HttpServer
 
 ALERTS = "portchecks-alerts"
 
@@ -47,21 +45,11 @@ def test_the_mail_waits_for_the_mail_server(watch, smtp):
 
 
 def test_the_heartbeat_stops_while_a_lane_is_unhealthy(watch, settings):
-    pings = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            pings.append(self.path)
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        settings.PORTCHECKS_HEARTBEAT_URL = f"http://127.0.0.1:{server.server_port}/ping"
+    with HttpServer(lambda _: (204, "")) as server:
+        settings.PORTCHECKS_HEARTBEAT_URL = f"{server.url}/ping"
         watch(90)
         watch(300, dead=[ALERTS])
-        server.shutdown()
-    assert pings == ["/ping"] * 2
+    assert [request.path for request in server.requests] == ["/ping"] * 2
 
 
 def test_a_worker_that_vanished_leaves_one_record_for_its_task(watch):

@@ -1,6 +1,7 @@
 from monitoring.clock import now_ms
+from portchecks.inventory.models import StateChange
 from portchecks.probing import housekeeping, summing
-from portchecks.probing.models import DailySummary, HourlySummary, StateChange
+from portchecks.probing.models import DailySummary, HourlySummary
 from portchecks.probing.recording import record
 from tests.support.probes import OPEN, result
 
@@ -25,11 +26,15 @@ def test_hours_become_days_and_both_age_out(clock, add_check, monkeypatch):
     assert set(DailySummary.objects.values_list("period", "probes")) == {(20_000, 3)}
     assert counts_after(14) == [0, 5, 5]
     monkeypatch.setattr(summing, "CHECKS_PER_PIECE", 500)
-    assert counts_after(386) == [0, 0, 0]
+    assert counts_after(386) == [0, 0, 5]
 
 
-def test_a_run_without_time_does_nothing(clock, add_check):
-    record([result(OPEN, check_id=add_check(1).pk, due_ms=now_ms())])
+def test_old_changes_go_except_the_last_and_only_while_there_is_time(clock, add_check):
+    check = add_check(1)
+    for at_ms in (1, 2, 3):
+        StateChange.objects.create(port_check=check, at_ms=at_ms)
     clock.shift(500 * DAY)
     housekeeping.keep_history(seconds=0)
-    assert StateChange.objects.exists()
+    assert StateChange.objects.count() == 3
+    housekeeping.keep_history()
+    assert StateChange.objects.get().at_ms == 3

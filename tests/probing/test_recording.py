@@ -5,9 +5,9 @@ import pytest
 from monitoring.clock import now_ms
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory import writes
-from portchecks.inventory.models import Check
+from portchecks.inventory.models import Check, StateChange
 from portchecks.operations.health import lane_health
-from portchecks.probing.models import HourlySummary, StateChange
+from portchecks.probing.models import HourlySummary
 from portchecks.probing.recording import record
 from tests.support.ports import Listener
 from tests.support.probes import NO_SOCKETS, OPEN, REFUSED, result

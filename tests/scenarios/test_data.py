@@ -6,7 +6,7 @@ import subprocess
 from tests.support.services import Postgres
 from tests.support.waiting import wait_for
 
-KEPT = ("accounts", "inventory.server", "inventory.check", "alerts", "probing.statechange")
+KEPT = ("accounts", "inventory.server", "inventory.check", "alerts", "inventory.statechange")
 
 
 def dump(stack, *labels):

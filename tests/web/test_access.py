@@ -3,11 +3,13 @@
 import re
 
 import pytest
+from django.apps import apps
 from django.contrib import admin
 from django.urls import URLResolver, get_resolver, reverse
+from django.utils import timezone
 
-from portchecks.alerts.models import Incident
-from portchecks.inventory.models import Check, Schedule, Server
+from portchecks.accounts.models import Activity, Membership, User
+from portchecks.inventory.profiles import profile_named
 
 PUBLIC = {
     "healthz",
@@ -17,12 +19,17 @@ PUBLIC = {
     "account_logout",
     "account_inactive",
     "account_signup",
+    "account_confirm_email",
+    "account_email_verification_sent",
+    "socialaccount_login_cancelled",
+    "invitation",
     "account_reset_password",
     "account_reset_password_done",
     "account_reset_password_from_key",
     "account_reset_password_from_key_done",
 }
-OWNED = {"slug", "server_id", "check_id"}
+OWNED = {"slug", "server_id", "check_id", "profile_id", "member_id", "invitation_id"}
+FOR_OWNERS = {"team_settings", "rename_team", "delete_team", "change_member", "withdraw_invitation"}
 EVERY_FORM = {
     "host": "127.0.0.2",
     "family": "both",
@@ -31,6 +38,12 @@ EVERY_FORM = {
     "expected": "closed",
     "interval": 300,
     "timeout": 1,
+    "name": "Acme",
+    "hosts": "127.0.0.3",
+    "email": "new@acme.test",
+    "role": "owner",
+    "action": "pause",
+    "all": "on",
     "confirmations": 1,
 }
 
@@ -55,6 +68,9 @@ def urls(team, server, check, open_incident):
         "slug": team.slug,
         "server_id": server.pk,
         "check_id": check.pk,
+        "profile_id": profile_named(team, "Web server").pk,
+        "member_id": team.memberships.get().pk,
+        "invitation_id": team.invitations.create(email="a@acme.test", expires_at=timezone.now()).pk,
         **dict.fromkeys(["token", "uidb36", "key"], "x"),
         **dict.fromkeys(["id", "object_id", "content_type_id"], 1),
         "app_label": "inventory",
@@ -66,7 +82,8 @@ def urls(team, server, check, open_incident):
 
 
 def stored():
-    return [list(model.objects.values()) for model in (Server, Check, Schedule, Incident)]
+    ours = [model for model in apps.get_models() if model.__module__.startswith("portchecks.")]
+    return {model: list(model.objects.values()) for model in ours if model not in (User, Activity)}
 
 
 def visit(client, url):
@@ -103,7 +120,18 @@ def test_the_same_urls_work_for_a_member(member, urls):
     """Or the walks above could pass on URLs that lead nowhere."""
     owned = [url for _, url, parameters in urls if parameters & OWNED]
     assert len(owned) >= 15
-    assert {member.get(url).status_code for url in owned} == {200, 405}
+    assert {member.get(url).status_code for url in owned} == {200, 204, 405}
+
+
+@pytest.mark.parametrize("role", ["viewer", "editor"])
+def test_a_role_is_refused_what_is_above_it(client, urls, team, outsider, role):
+    Membership.objects.create(team=team, user=outsider, role=role)
+    client.force_login(outsider)
+    before = stored()
+    for name, url, parameters in urls:
+        if parameters & OWNED and name != "leave_team" and (role == "viewer" or name in FOR_OWNERS):
+            assert client.post(url, EVERY_FORM).status_code in (403, 200, 204), url
+            assert stored() == before, url
 
 
 def test_an_operator_is_an_outsider_outside_the_admin(client, outsider, server):

@@ -1,8 +1,26 @@
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from portchecks.accounts.links import first_operator_link
+from portchecks.accounts.models import Team
+from portchecks.inventory import writes
 from portchecks.inventory.models import Check
+
+expect.set_options(timeout=20_000)
+PAGES = [
+    "/teams/acme/",
+    "/teams/acme/servers/add/",
+    "/teams/acme/incidents/",
+    "/teams/acme/settings/",
+    "/teams/acme/profiles/",
+    "/teams/acme/audit/",
+    "/teams/acme/punctuality/",
+    "/servers/{server}/",
+    "/checks/{check}/",
+    "/operations/",
+    "/accounts/2fa/",
+]
 
 
 @pytest.fixture
@@ -10,7 +28,6 @@ def browser(transactional_db, live_server, page, settings):
     """A newcomer on a phone, who has followed the first link."""
     settings.PORTCHECKS_BASE_URL = live_server.url
     page.set_viewport_size({"width": 375, "height": 700})
-    page.clock.install()
     page.goto(first_operator_link())
     page.get_by_label("Email").fill("operator@example.test")
     page.get_by_label("Password").fill("four quiet ports")
@@ -47,13 +64,44 @@ def test_an_open_page_admits_a_lost_connection_and_a_lost_session(browser):
     browser.wait_for_load_state()
     warning = browser.get_by_text("may be out of date")
     browser.context.set_offline(True)
-    browser.clock.run_for(5000)
     expect(warning).to_be_visible()
 
     browser.context.set_offline(False)
-    browser.clock.run_for(5000)
     expect(warning).to_be_hidden()
 
     browser.context.clear_cookies()
-    browser.clock.run_for(5000)
     expect(browser).to_have_title("Sign in · Portchecks")
+
+
+def test_bulk_tagging_by_keyboard_and_a_warning_while_typing(browser):
+    browser.get_by_role("link", name="Add many").click()
+    browser.get_by_label("Hosts").fill("a.acme.test\nb.acme.test")
+    browser.get_by_label("Ports that must be open").fill("mysql")
+    expect(browser.get_by_text("MySQL blocks a host")).to_be_visible()
+    browser.keyboard.press("Enter")
+    browser.get_by_label("Select b.acme.test").press("Space")
+    browser.locator("#bulk_action").select_option("tag")
+    browser.locator("#bulk_tags").fill("prod")
+    browser.keyboard.press("Enter")
+    expect(browser.get_by_text("Tagged 1 server.")).to_be_visible()
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 375)])
+def test_pages_are_accessible_and_fit(browser, live_server, probed, open_incident, scheme, width):
+    server = writes.create_server(Team.objects.get(), host="db.acme.test")
+    checks = writes.create_checks(server, [22, 80, 443], expected="closed")
+    probed(checks[0], "deviating")
+    probed(checks[1])
+    incident = open_incident(checks[0])
+    browser.emulate_media(color_scheme=scheme)
+    browser.set_viewport_size({"width": width, "height": 800})
+    found = {}
+    for path in PAGES:
+        url = path.format(server=server.pk, check=checks[0].pk, incident=incident.pk)
+        assert browser.goto(live_server.url + url).ok, url
+        for violation in Axe().run(browser).response["violations"]:
+            if violation["impact"] in ("serious", "critical"):
+                found[url, violation["id"]] = violation["nodes"][0]["html"]
+        if browser.evaluate("document.documentElement.scrollWidth") > width:
+            found[url] = "too wide"
+    assert found == {}

@@ -1,5 +1,14 @@
 from portchecks.accounts.models.audit import ActorKind, AuditEntry
 from portchecks.accounts.models.people import User
-from portchecks.accounts.models.teams import Membership, Role, Team
+from portchecks.accounts.models.teams import Activity, Invitation, Membership, Role, Team
 
-__all__ = ["ActorKind", "AuditEntry", "Membership", "Role", "Team", "User"]
+__all__ = [
+    "Activity",
+    "ActorKind",
+    "AuditEntry",
+    "Invitation",
+    "Membership",
+    "Role",
+    "Team",
+    "User",
+]

@@ -41,3 +41,7 @@ class AuditEntry(models.Model):
         if self.name:
             return f"{self.kind} {self.name}"
         return f"{self.count:,} {self.kind}{'' if self.count == 1 else 's'}"
+
+    @property
+    def changes(self) -> list[tuple[str, object, object]]:
+        return [(name, self.before.get(name), value) for name, value in self.after.items()]

@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.db import models
 
-from monitoring.intervals import INTERVALS, SPELLINGS
+from monitoring.intervals import DEFAULT_INTERVAL, INTERVALS, SPELLINGS
 from portchecks.accounts.models.people import User
 
 
@@ -49,6 +49,20 @@ class Team(models.Model):
             return int(settings.PORTCHECKS_MAX_CHECKS_PER_TEAM)
         return self.max_checks
 
+    @property
+    def usual_interval(self) -> int:
+        return max(DEFAULT_INTERVAL, self.shortest_interval)
+
+
+class Activity(models.Model):
+    """The stamp changes whenever a team's pages would. It is apart from the row that edits lock."""
+
+    team = models.OneToOneField(Team, models.CASCADE, primary_key=True, db_constraint=False)
+    stamp = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"Activity of team {self.pk}"
+
 
 class Membership(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
@@ -60,3 +74,17 @@ class Membership(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} in {self.team}"
+
+
+class Invitation(models.Model):
+    team = models.ForeignKey(Team, models.CASCADE, related_name="invitations")
+    email = models.EmailField()
+    role = models.CharField(max_length=10, choices=Role)
+    token_hash = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint("team", "email", name="one_invitation_per_team"),)
+
+    def __str__(self) -> str:
+        return f"{self.email} to {self.team}"

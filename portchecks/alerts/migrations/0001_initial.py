@@ -9,8 +9,8 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("accounts", "0002_roles_limits_audit"),
-        ("inventory", "0002_profiles_and_tags"),
+        ("accounts", "0001_initial"),
+        ("inventory", "0001_initial"),
     ]
 
     operations = [

@@ -10,6 +10,7 @@ Only the last step, storing the plan, holds a lock.
 
 from typing import BinaryIO
 
+from portchecks.accounts import audit
 from portchecks.accounts.models import Team
 from portchecks.inventory import storage
 from portchecks.inventory.importing.entries import Findings, ImportRefused
@@ -34,6 +35,13 @@ def import_file(team: Team, file: BinaryIO, *, prune: bool = False, dry_run: boo
         if (current := Snapshot.take(team)) != snapshot:
             plan = make_plan(wishes, current, findings, prune=prune)
         _store(plan)
+        for action, kind, rows in (
+            ("imported", "check", plan.new_checks),
+            ("changed by import", "check", [change.row for change in plan.changed_checks]),
+            ("changed by import", "server", [change.row for change in plan.changed_servers]),
+            ("pruned", "check", plan.pruned_checks),
+        ):
+            audit.record_bulk(team, action, kind, len(rows), rows)
     return plan
 
 

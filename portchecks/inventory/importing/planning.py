@@ -20,7 +20,7 @@ Stored = tuple[Any, ...]
 
 @dataclass(frozen=True)
 class Snapshot:
-    team_id: int
+    team: Team
     servers: dict[str, Stored]  # By name.
     checks: dict[int, dict[int, Stored]]  # By server id, then port.
 
@@ -30,7 +30,7 @@ class Snapshot:
         checks: dict[int, dict[int, Stored]] = defaultdict(dict)
         for row in Check.objects.of(team).values_list("server", "port", "pk", *CHECK_OPTIONS):
             checks[row[0]][row[1]] = row[2:]
-        return cls(team.pk, {row[1]: row for row in servers}, dict(checks))
+        return cls(team, {row[1]: row for row in servers}, dict(checks))
 
 
 @dataclass
@@ -84,7 +84,7 @@ class _Planner:
         except ValidationError as error:
             self._refuse(wish.line, error)
             return Server(pk=pk, name=name)  # Its checks may have faults to report too.
-        server = Server(pk=pk, team_id=self.snapshot.team_id, **fields)
+        server = Server(pk=pk, team_id=self.snapshot.team.pk, **fields)
         if stored is None:
             self.plan.new_servers.append(server)
         elif before := replaced(stored, fields):
@@ -93,12 +93,16 @@ class _Planner:
 
     def plan_checks(self, server: Server, wish: ServerWish) -> None:
         existing = self.snapshot.checks.get(server.pk, {})
-        refused_line = None
+        team, refused_line = self.snapshot.team, None
         for port, (line, changes) in wish.checks.items():
             pk, *values = existing.get(port, [None])
             stored = dict(zip(CHECK_OPTIONS, values, strict=True)) if pk else None
             try:
+                if not stored and "interval" not in changes:
+                    changes = changes | {"interval": team.usual_interval}  # noqa: PLW2901
                 fields = validation.clean_check(changes, stored)
+                before_interval = stored["interval"] if stored else None
+                validation.require_allowed_interval(team, fields["interval"], before_interval)
             except ValidationError as error:
                 if line != refused_line:  # The ports of one line share their faults.
                     self._refuse(line, error)
@@ -134,7 +138,7 @@ class _Planner:
         if growth > 0:
             try:
                 stored = sum(map(len, self.snapshot.checks.values()))
-                validation.require_room_in_team(stored + growth)
+                validation.require_room_in_team(self.snapshot.team, stored + growth)
             except ValidationError as error:
                 self._refuse(None, error)
 

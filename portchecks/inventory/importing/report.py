@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from monitoring.hosts import endpoint
-from portchecks.inventory.exporting import spell
 from portchecks.inventory.importing.planning import Plan
 from portchecks.inventory.models import Check, Server
+from portchecks.inventory.spelling import spell
 from portchecks.inventory.storage import Change
 
 

@@ -2,7 +2,7 @@ from portchecks.inventory.models.check import Check, Status
 from portchecks.inventory.models.profile import Profile
 from portchecks.inventory.models.schedule import Schedule
 from portchecks.inventory.models.server import Server
-from portchecks.inventory.models.state import CheckState
+from portchecks.inventory.models.state import CheckState, StateChange
 from portchecks.inventory.models.tag import Tag
 
-__all__ = ["Check", "CheckState", "Profile", "Schedule", "Server", "Status", "Tag"]
+__all__ = ["Check", "CheckState", "Profile", "Schedule", "Server", "StateChange", "Status", "Tag"]

@@ -34,7 +34,7 @@ class Profile(models.Model):
         return self.name
 
     @property
-    def ports(self) -> dict[int, str]:
-        """The expected state of each port."""
-        opened = dict.fromkeys(self.open_ports, Expected.OPEN.value)
-        return opened | dict.fromkeys(self.closed_ports, Expected.CLOSED.value)
+    def checks(self) -> dict[int, tuple[str, int]]:
+        """The expected state and the interval of each port."""
+        opened = dict.fromkeys(self.open_ports, (Expected.OPEN.value, self.interval))
+        return opened | dict.fromkeys(self.closed_ports, (Expected.CLOSED.value, self.interval))

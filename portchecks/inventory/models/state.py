@@ -5,6 +5,7 @@ from django.db import models
 from monitoring.clock import to_datetime
 from monitoring.observations import Observation, Reason
 from monitoring.packing import RecentResult, unpack_observations, unpack_results
+from monitoring.slots import STALE_AFTER_MS
 from monitoring.verdict import Verdict
 from portchecks.inventory.models.check import Check
 
@@ -49,6 +50,10 @@ class CheckState(models.Model):
         return None if self.probed_at_ms is None else to_datetime(self.probed_at_ms)
 
     @property
+    def next_probe_ms(self) -> int:
+        return self.fresh_until_ms - STALE_AFTER_MS
+
+    @property
     def connect_ms(self) -> float | None:
         return None if self.connect_us is None else self.connect_us / 1000
 
@@ -65,3 +70,19 @@ class CheckState(models.Model):
     def recent_results(self) -> list[RecentResult]:
         """Newest first."""
         return unpack_results(bytes(self.recent))
+
+
+class StateChange(models.Model):
+    """A check's confirmed verdict from this instant on. Pending means that there was none."""
+
+    port_check = models.ForeignKey(Check, models.CASCADE, related_name="changes", db_index=False)
+    at_ms = models.BigIntegerField(db_index=True)
+    verdict = models.CharField(max_length=12)
+    observed = models.CharField(max_length=8)
+    reason = models.CharField(max_length=20, blank=True)
+
+    class Meta:
+        indexes = (models.Index(fields=("port_check", "at_ms"), name="change_of_check"),)
+
+    def __str__(self) -> str:
+        return f"Check {self.port_check_id} turned {self.verdict}"

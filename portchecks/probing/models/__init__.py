@@ -3,7 +3,6 @@ from portchecks.probing.models.history import (
     DailySummary,
     HourlySummary,
     Punctuality,
-    StateChange,
     SummingCursor,
 )
 from portchecks.probing.models.names import ResolvedName
@@ -15,6 +14,5 @@ __all__ = [
     "LaneTick",
     "Punctuality",
     "ResolvedName",
-    "StateChange",
     "SummingCursor",
 ]

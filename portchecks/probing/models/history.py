@@ -1,7 +1,6 @@
 from django.db import models
 
 from portchecks.accounts.models import Team
-from portchecks.inventory.models import Check
 
 
 class Summary(models.Model):
@@ -43,22 +42,6 @@ class SummingCursor(models.Model):
 
     def __str__(self) -> str:
         return f"Day {self.day}, after check {self.after_check_id}"
-
-
-class StateChange(models.Model):
-    """A check's confirmed verdict from this instant on."""
-
-    port_check = models.ForeignKey(Check, models.CASCADE, related_name="changes", db_index=False)
-    at_ms = models.BigIntegerField(db_index=True)
-    verdict = models.CharField(max_length=12)
-    observed = models.CharField(max_length=8)
-    reason = models.CharField(max_length=20, blank=True)
-
-    class Meta:
-        indexes = (models.Index(fields=("port_check", "at_ms"), name="change_of_check"),)
-
-    def __str__(self) -> str:
-        return f"Check {self.port_check_id} turned {self.verdict}"
 
 
 class Punctuality(models.Model):

@@ -8,40 +8,56 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
+from monitoring.services import PROBE_WARNINGS
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
 from portchecks.probing import dispatch
 from portchecks.web.access import get_check, get_server
-from portchecks.web.wording import ports
+from portchecks.web.live import is_refresh
+from portchecks.web.wording import counted
 
 # An action returns the sentence that says what it did.
 Action = Callable[[QuerySet[Check]], str]
 
 
 def pause(checks: QuerySet[Check]) -> str:
-    return f"Paused {ports(writes.set_paused(checks, True))}."
+    return f"Paused {counted(writes.set_paused(checks, True), 'port')}."
 
 
 def resume(checks: QuerySet[Check]) -> str:
     resumed = writes.set_paused(checks, False)
     dispatch.check_now(checks)
-    return f"Resumed {ports(resumed)}."
+    return f"Resumed {counted(resumed, 'port')}."
 
 
 def check_now(checks: QuerySet[Check]) -> str:
-    count = dispatch.check_now(checks)
-    return f"Checking {ports(count)} now." if count else "Nothing to check: resume a port first."
+    if count := dispatch.check_now(checks):
+        return f"Checking {counted(count, 'port')} now."
+    return "Nothing to check: resume a port first."
+
+
+def probe_and_warn(request: HttpRequest, checks: QuerySet[Check]) -> None:
+    """After checks were added or edited."""
+    dispatch.check_now(checks)
+    touchy = checks.filter(expected="open", port__in=PROBE_WARNINGS)
+    for port in sorted(set(touchy.values_list("port", flat=True))):
+        messages.warning(request, f"Port {port}: {PROBE_WARNINGS[port]}")
 
 
 @require_POST
 def on_server(request: HttpRequest, server_id: int, action: Action) -> HttpResponse:
     server = get_server(request, server_id)
-    messages.info(request, action(server.checks.all()))
-    return redirect("server", server.pk)
+    return _tell(request, action(server.checks.all()), server.pk)
 
 
 @require_POST
 def on_check(request: HttpRequest, check_id: int, action: Action) -> HttpResponse:
     check = get_check(request, check_id)
-    messages.info(request, action(check.server.checks.filter(pk=check.pk)))
-    return redirect("server", check.server_id)
+    return _tell(request, action(check.server.checks.filter(pk=check.pk)), check.server_id)
+
+
+def _tell(request: HttpRequest, sentence: str, server_id: int) -> HttpResponse:
+    if is_refresh(request):  # The page stays, and shows the outcome in place.
+        return HttpResponse(sentence, content_type="text/plain")
+    messages.info(request, sentence)
+    return redirect("server", server_id)

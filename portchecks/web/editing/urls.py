@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from portchecks.web.editing import actions, check_edit, server_edit
+from portchecks.web.editing import actions, bulk, check_edit, profile_edit, server_edit
 
 server_urls = [
     path("edit/", server_edit.edit_server, name="edit_server"),
@@ -21,6 +21,12 @@ check_urls = [
 
 urlpatterns = [
     path("teams/<slug:slug>/servers/add/", server_edit.add_server, name="add_server"),
+    path("teams/<slug:slug>/servers/add-many/", server_edit.add_many_servers, name="add_many"),
+    path("teams/<slug:slug>/bulk/", bulk.bulk_action, name="bulk"),
+    path("teams/<slug:slug>/profiles/", profile_edit.profile_list, name="profiles"),
+    path("teams/<slug:slug>/profiles/add/", profile_edit.add_profile, name="add_profile"),
+    path("profiles/<int:profile_id>/", profile_edit.edit_profile, name="edit_profile"),
+    path("profiles/<int:profile_id>/delete/", profile_edit.delete_profile, name="delete_profile"),
     path("servers/<int:server_id>/", include(server_urls)),
     path("checks/<int:check_id>/", include(check_urls)),
 ]

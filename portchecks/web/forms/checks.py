@@ -5,39 +5,50 @@ from django.core.exceptions import ValidationError
 
 from monitoring.lanes import MAX_TIMEOUT_SECONDS
 from monitoring.observations import Expected
+from portchecks.accounts.models import Team
 from portchecks.inventory import writes
 from portchecks.inventory.models import Server
 from portchecks.inventory.models.check import MAX_CONFIRMATIONS
-from portchecks.web.forms.fields import PortsField, interval_field
+from portchecks.web.forms.fields import (
+    ProfileField,
+    closed_ports_field,
+    interval_field,
+    open_ports_field,
+)
 
 
 class AddChecksForm(forms.Form):
-    open_ports = PortsField(
-        label="Ports that must be open", help_text="Such as 80, 443, 8000-8010."
-    )
-    closed_ports = PortsField(
-        label="Ports that must be closed",
-        help_text="Such as 3306, 5432. A port that refuses or stays silent counts as closed.",
-    )
+    open_ports = open_ports_field()
+    closed_ports = closed_ports_field()
     interval = interval_field()
+
+    def __init__(self, team: Team, *arguments: Any) -> None:
+        super().__init__(*arguments, initial={"interval": team.usual_interval})
+        self.team = team
+        if "profile" in self.fields:
+            ProfileField.offer(self.fields["profile"], team)
+
+    def names_a_port(self) -> bool:
+        return bool(self.cleaned_data["open_ports"] or self.cleaned_data["closed_ports"])
 
     def clean(self) -> dict[str, Any]:
         fields = self.cleaned_data
         if self.errors:
             return fields
-        if not (fields["open_ports"] or fields["closed_ports"]):
+        if not self.names_a_port():
             raise ValidationError({"open_ports": "Enter at least one port, open or closed."})
         if both := sorted(set(fields["open_ports"]) & set(fields["closed_ports"])):
             listed = ", ".join(map(str, both))
             raise ValidationError({"closed_ports": f"{listed} cannot be both open and closed."})
         return fields
 
-    def add_checks(self, server: Server) -> list[int]:
+    def add_checks(self, server: Server, also_open: int | None = None) -> list[int]:
         """Returns the ids of the new checks."""
         added = []
         for expected in Expected:
             field = f"{expected}_ports"
-            if not (ports := self.cleaned_data[field]):
+            extra = [also_open] if also_open and expected is Expected.OPEN else []
+            if not (ports := self.cleaned_data[field] + extra):
                 continue
             try:
                 added += writes.create_checks(

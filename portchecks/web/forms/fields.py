@@ -1,5 +1,6 @@
 """Fields that turn what people type into values. The rules are the write path's."""
 
+import json
 from typing import Any
 
 from django import forms
@@ -9,15 +10,20 @@ from monitoring.hosts import Target, parse_target
 from monitoring.intervals import DEFAULT_INTERVAL, INTERVALS
 from monitoring.observations import Family
 from monitoring.ports import parse_ports
+from monitoring.services import PROBE_WARNINGS, SERVICES
 from monitoring.spans import every
+from portchecks.accounts.models import Team
+from portchecks.inventory.models import Profile
 from portchecks.inventory.models.server import FAMILY_LABELS
+from portchecks.inventory.profiles import READY_MADE
+from portchecks.inventory.validation import split_tags
 
-_VERBATIM = {"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}
+VERBATIM = {"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}
 
 
 class TargetField(forms.Field):
     def __init__(self, *, port_from_scheme: bool, **options: Any) -> None:
-        super().__init__(widget=forms.TextInput({**_VERBATIM, "autofocus": True}), **options)
+        super().__init__(widget=forms.TextInput({**VERBATIM, "autofocus": True}), **options)
         self.port_from_scheme = port_from_scheme
 
     def to_python(self, value: str | None) -> Target:
@@ -29,7 +35,7 @@ class TargetField(forms.Field):
 
 class PortsField(forms.Field):
     def __init__(self, **options: Any) -> None:
-        super().__init__(widget=forms.TextInput(_VERBATIM), required=False, **options)
+        super().__init__(widget=forms.TextInput(VERBATIM), required=False, **options)
 
     def to_python(self, value: str | None) -> list[int]:
         try:
@@ -38,8 +44,47 @@ class PortsField(forms.Field):
             raise ValidationError(str(error)) from None
 
 
-def interval_field() -> forms.Field:
+class TagsField(forms.Field):
+    def __init__(self, help_text: str = "Optional. Such as prod, eu-west.", **options: Any) -> None:
+        super().__init__(
+            widget=forms.TextInput(VERBATIM), required=False, help_text=help_text, **options
+        )
+
+    def to_python(self, value: str | None) -> list[str]:
+        return [tag for tag in split_tags(value or "") if tag]
+
+
+class ProfileField(forms.ChoiceField):
+    def __init__(self) -> None:
+        super().__init__(required=False, help_text="Optional. Ports that stay in step with it.")
+
+    @staticmethod
+    def offer(field: Any, team: Team) -> None:
+        names = sorted({*Profile.objects.of(team).values_list("name", flat=True), *READY_MADE})
+        field.choices = [("", "No profile"), *((name, name) for name in names)]
+
+
+def open_ports_field() -> forms.Field:
+    field = PortsField(
+        label="Ports that must be open", help_text="Such as 80, 443, 8000-8010, or ssh, https."
+    )
+    # The page shows a warning as soon as one of these ports is typed.
+    field.widget.attrs["data-warnings"] = json.dumps(
+        {f"{port} {SERVICES[port].names}": text for port, text in PROBE_WARNINGS.items()}
+    )
+    return field
+
+
+def closed_ports_field() -> forms.Field:
+    return PortsField(
+        label="Ports that must be closed",
+        help_text="Such as 3306, redis. A port that refuses or stays silent counts as closed.",
+    )
+
+
+def interval_field(*, required: bool = True) -> forms.Field:
     return forms.TypedChoiceField(
+        required=required,
         label="Probe",
         choices=[(seconds, every(seconds).capitalize()) for seconds in INTERVALS],
         coerce=int,

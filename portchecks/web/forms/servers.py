@@ -3,34 +3,93 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from monitoring.hosts import Target, parse_target
+from portchecks.accounts.models import Team
+from portchecks.inventory import profiles, tagging, writes
+from portchecks.inventory.models import Server
 from portchecks.web.forms.checks import AddChecksForm
-from portchecks.web.forms.fields import TargetField, family_field, name_field
+from portchecks.web.forms.fields import (
+    VERBATIM,
+    ProfileField,
+    TagsField,
+    TargetField,
+    family_field,
+    name_field,
+)
+
+MAX_HOSTS = 200
 
 
-class AddServerForm(AddChecksForm):
+class _NewServersForm(AddChecksForm):
+    profile = ProfileField()
+    tags = TagsField()
+    family = family_field()
+
+    def add_server(self, target: Target, name: str) -> Server:
+        fields = self.cleaned_data
+        server = writes.create_server(
+            self.team, host=target.host, name=name, family=fields["family"]
+        )
+        listed = fields["open_ports"] + fields["closed_ports"]
+        self.add_checks(server, also_open=target.port if target.port not in listed else None)
+        _finish(server, fields["tags"], fields["profile"])
+        return server
+
+    def names_a_port(self) -> bool:
+        return super().names_a_port() or bool(self.cleaned_data["profile"])
+
+
+class AddServerForm(_NewServersForm):
     host = TargetField(
         port_from_scheme=True,
         help_text="A name or an IP address. The port of a pasted URL or host:port must be open, "
         "unless you list it as closed.",
     )
     name = name_field()
-    family = family_field()
 
-    field_order = ("host", "name", "open_ports", "closed_ports", "interval", "family")
+    field_order = ("host", "name", "open_ports", "closed_ports", "profile", "interval")
 
-    def clean(self) -> dict[str, Any]:
-        fields = self.cleaned_data
-        if not self.errors:
-            pasted = fields["host"].port
-            if pasted and pasted not in fields["open_ports"] + fields["closed_ports"]:
-                fields["open_ports"].append(pasted)
-        return super().clean()
+    def names_a_port(self) -> bool:
+        return super().names_a_port() or bool(self.cleaned_data["host"].port)
+
+
+class AddManyServersForm(_NewServersForm):
+    hosts = forms.CharField(
+        widget=forms.Textarea({**VERBATIM, "rows": 8, "autofocus": True}),
+        help_text=f"Up to {MAX_HOSTS}, one on each line: a name, an address, a URL or host:port.",
+    )
+
+    field_order = ("hosts", "open_ports", "closed_ports", "profile", "interval")
+
+    def clean_hosts(self) -> list[Target]:
+        targets, errors = [], []
+        for number, line in enumerate(self.cleaned_data["hosts"].splitlines(), start=1):
+            try:
+                targets += map(parse_target, line.replace(",", " ").replace(";", " ").split())
+            except ValueError as error:
+                errors.append(f"Line {number}: {error}")
+            if len(targets) + len(errors) > MAX_HOSTS:
+                raise ValidationError(
+                    f"That is more than {MAX_HOSTS} hosts. Import a file instead."
+                )
+        if errors:
+            raise ValidationError(errors)
+        return list(dict.fromkeys(targets))
+
+    def names_a_port(self) -> bool:
+        return super().names_a_port() or all(each.port for each in self.cleaned_data["hosts"])
 
 
 class EditServerForm(forms.Form):
     host = TargetField(port_from_scheme=False, help_text="A name or an IP address.")
     name = name_field()
+    profile = ProfileField()
+    tags = TagsField()
     family = family_field()
+
+    def __init__(self, team: Team, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        ProfileField.offer(self.fields["profile"], team)
 
     def clean_host(self) -> str:
         host, port = self.cleaned_data["host"]
@@ -40,3 +99,15 @@ class EditServerForm(forms.Form):
                 "server's page."
             )
         return str(host)
+
+    def save(self, server: Server) -> None:
+        fields = dict(self.cleaned_data)
+        tags, profile = fields.pop("tags"), fields.pop("profile")
+        _finish(writes.update_server(server, **fields), tags, profile)
+
+
+def _finish(server: Server, tags: list[str], profile_name: str) -> None:
+    tagging.set_tags(server, tags)
+    profile = profiles.profile_named(server.team, profile_name) if profile_name else None
+    if profile != server.profile:
+        profiles.apply_profile(server.team, Server.objects.filter(pk=server.pk), profile)

@@ -1,5 +1,16 @@
 from django.urls import path
 
-from portchecks.web.teams import settings
+from portchecks.web.teams import account, audit_trail, invitation, people, team_edit
 
-urlpatterns = [path("teams/<slug:slug>/settings/", settings.team_settings, name="team_settings")]
+urlpatterns = [
+    path("account/", account.account, name="account"),
+    path("invitations/<token>/", invitation.invitation, name="invitation"),
+    path("new-team/", team_edit.new_team, name="new_team"),
+    path("teams/<slug:slug>/settings/", people.people, name="team_settings"),
+    path("teams/<slug:slug>/rename/", team_edit.rename_team, name="rename_team"),
+    path("teams/<slug:slug>/delete/", team_edit.delete_team, name="delete_team"),
+    path("teams/<slug:slug>/leave/", people.leave, name="leave_team"),
+    path("teams/<slug:slug>/audit/", audit_trail.audit_trail, name="audit"),
+    path("members/<int:member_id>/", people.change_member, name="change_member"),
+    path("invited/<int:invitation_id>/withdraw/", people.withdraw, name="withdraw_invitation"),
+]

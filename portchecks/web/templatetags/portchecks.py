@@ -1,18 +1,28 @@
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 
 from django import forms, template
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from monitoring import spans
 from monitoring.clock import to_datetime
 from monitoring.hosts import display_host, endpoint
 from monitoring.lateness import BUCKETS_MS
 from monitoring.observations import Observation, Reason
+from monitoring.services import PROBE_WARNINGS, SERVICES
+from monitoring.verdict import Verdict
 from portchecks.accounts.models import Team
-from portchecks.inventory.models import Status
+from portchecks.inventory.models import Check, CheckState, Status
 from portchecks.web import access
+from portchecks.web.overview import Port, condition_of
+
+_STRIP_LENGTH = 60
+_STRIP_BARS = {Verdict.OK: ("ok", 7), Verdict.DEVIATING: ("deviating", 16)}
 
 register = template.Library()
 register.filter("display_host", display_host)
@@ -28,29 +38,100 @@ def teams_of(request: HttpRequest) -> list[Team]:
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> str:
     return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
 
 
 @register.simple_tag
-def status_badge(status: str) -> str:
+def status_badge(status: str, expected: str = "") -> str:
+    """Given a check's status and expected state, or a condition."""
+    condition = condition_of(status, expected)
     return format_html(
-        '<span class="status is-{}">{}{}</span>', status, icon(status), Status(status).label
+        '<span class="status is-{}">{}{}</span>', condition, icon(condition), label(condition)
     )
 
 
 @register.filter
-def status_label(status: str) -> str:
-    return Status(status).label
+def label(condition: str) -> str:
+    return "OK" if condition == Status.OK else condition.capitalize()
+
+
+@register.simple_tag
+def results_strip(state: CheckState) -> str:
+    """The last results, oldest first. Trouble stands taller, so colour is not the only sign."""
+    verdicts = [result.verdict for result in state.recent_results[:_STRIP_LENGTH]]
+    paths: dict[str, str] = defaultdict(str)
+    for age, verdict in enumerate(verdicts):
+        kind, height = _STRIP_BARS.get(verdict, ("unknown", 11))
+        paths[kind] += f"M{(_STRIP_LENGTH - age) * 3 - 1} 16v-{height}"
+    return format_html(
+        '<svg class="strip" viewBox="0 0 181 16" preserveAspectRatio="none" role="img" '
+        'aria-label="{} of the last {} results as expected">{}</svg>',
+        verdicts.count(Verdict.OK),
+        len(verdicts),
+        format_html_join("", '<path class="is-{}" d="{}"/>', paths.items()),
+    )
+
+
+@register.simple_tag
+def chips(ports: Sequence[Port]) -> str:
+    """Built here, because six hundred passes through a template take most of a page's time."""
+    url = _check_url()
+    return format_html(
+        '<span class="chips">{}</span>',
+        format_html_join(
+            "",
+            '<a id="chip-{0}" class="chip is-{3}" href="{4}">{5}{1} <small>{6}{2}</small>'
+            '<span class="visually-hidden">: {3}</span></a>',
+            (
+                (
+                    *port,
+                    url.format(port.check_id),
+                    icon(port.condition),
+                    "must be " if port.condition in ("exposed", "down") else "",
+                )
+                for port in ports
+            ),
+        ),
+    )
+
+
+@cache
+def _check_url() -> str:
+    return reverse("check", args=[0]).replace("0", "{}")
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, url_name: str, text: str) -> str:
+    url = reverse(url_name, args=[context["team"].slug])
+    if context["request"].path == url:
+        return format_html(
+            '<a class="nav-link active" aria-current="page" href="{}">{}</a>', url, text
+        )
+    return format_html('<a class="nav-link" href="{}">{}</a>', url, text)
+
+
+@register.filter
+def service(port: int) -> str:
+    return SERVICES[port].title if port in SERVICES else ""
+
+
+@register.filter
+def probe_warning(check: Check) -> str:
+    return PROBE_WARNINGS.get(check.port, "") if check.expected == "open" else ""
 
 
 @register.filter
 def ago(moment: datetime) -> str:
+    """Such as "5 s ago" or "in 2 min". The page's script keeps it current."""
+    seconds = (timezone.now() - moment).total_seconds()
     return format_html(
-        '<time datetime="{}" title="{}">{} ago</time>',
+        '<time datetime="{}" title="{}" data-age="{}">{}</time>',
         moment.isoformat(timespec="seconds"),
         f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}",
-        lasting(moment, None),
+        f"{seconds:.1f}",
+        f"{spans.span(seconds)} ago" if seconds > -1 else f"in {spans.span(-seconds)}",
     )
 
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.core.paginator import Paginator
 from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -17,17 +19,19 @@ def team_incidents(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def all_incidents(request: HttpRequest) -> HttpResponse:
-    """Mail links here without naming a team, so a person in several teams sees them all."""
     teams = list(teams_of(request))
     if len(teams) == 1:
         return redirect("team_incidents", teams[0].slug)
     return _render(request, Incident.objects.filter(team__in=teams).select_related("team"), None)
 
 
-def _render(request: HttpRequest, incidents: QuerySet[Incident], team: Team | None) -> HttpResponse:
-    open_first = incidents.annotate(server_id=F("port_check__server")).order_by(
+def open_first(incidents: QuerySet[Incident]) -> QuerySet[Any]:
+    return incidents.annotate(server_id=F("port_check__server")).order_by(
         ExpressionWrapper(Q(resolved_at=None), BooleanField()).desc(), "-opened_at", "-pk"
     )
-    page = Paginator(open_first, PAGE_SIZE).get_page(request.GET.get("page"))
-    context = {"team": team, "page": page}
+
+
+def _render(request: HttpRequest, incidents: QuerySet[Incident], team: Team | None) -> HttpResponse:
+    page = Paginator(open_first(incidents), PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {"team": team, "page": page, "problems": incidents.filter(resolved_at=None).count()}
     return render_live(request, "incidents/list.html", "incidents/_list.html", context)

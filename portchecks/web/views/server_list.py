@@ -1,21 +1,34 @@
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 
+from portchecks.inventory.filters import Filter
+from portchecks.inventory.models import Status, Tag
 from portchecks.web import overview
 from portchecks.web.access import get_team
+from portchecks.web.editing.bulk import BulkForm
 from portchecks.web.live import render_live
 
 PAGE_SIZE = 50
 
 
 def server_list(request: HttpRequest, slug: str) -> HttpResponse:
-    team = get_team(request, slug)
-    server_ids, totals = overview.survey(team)
+    team, wanted = get_team(request, slug), Filter.from_query(request.GET)
+    sort = request.GET.get("sort", "")
+    sort = sort if sort in overview.SORTS else ""
+    server_ids, totals = overview.survey(team, wanted, sort)
     page = Paginator(server_ids, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "team": team,
-        "totals": totals,
+        "filter": wanted,
+        "sort": sort,
+        "totals": [(name, count, overview.CONDITIONS[name]) for name, count in totals.items()],
+        "problems": sum(totals[name] for name in overview.PROBLEMS),
         "page": page,
         "rows": overview.rows(team, list(page)),
+        # A refresh renders none of what follows.
+        "sorts": overview.SORTS,
+        "statuses": Status.choices,
+        "tags": Tag.objects.of(team).names,
+        "bulk_form": lambda: BulkForm(team),
     }
     return render_live(request, "servers/list.html", "servers/_list.html", context)

@@ -1,0 +1,1 @@
+"""`make demo`: a scratch installation that watches loopback servers of its own."""

@@ -1,0 +1,54 @@
+"""Arguments go to `up`, such as --bind."""
+
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import django
+
+from demo.servers import SERVERS, address_of, hold_ports
+
+EMAIL = "demo@example.test"
+_REAL_INSTALLATION = ("PORTCHECKS_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL", "SECRET_KEY")
+
+
+def fill(held: set[tuple[str, int]], password: str) -> None:
+    import config  # noqa: F401 (It reads the environment, which is set by now.)
+
+    django.setup()
+    from django.core.management import call_command
+
+    from portchecks.accounts.teams import create_first_operator
+    from portchecks.inventory import tagging, writes
+
+    call_command("migrate", verbosity=0)
+    _, team = create_first_operator(EMAIL, password, "Demo")
+    for each in SERVERS:
+        server = writes.create_server(team, host=address_of(each), name=each.name)
+        tagging.set_tags(server, each.tags.split())
+        for expected, ports in (("open", each.open_ports), ("closed", each.closed_ports)):
+            if ours := [port for port in ports if (server.host, port) in held]:
+                writes.create_checks(server, ours, expected=expected, interval=10)
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory(prefix="portchecks-demo-") as folder:
+        for name in [name for name in os.environ if name.startswith(_REAL_INSTALLATION)]:
+            del os.environ[name]
+        os.environ |= {"PORTCHECKS_DATA_DIR": folder, "PORTCHECKS_ALLOWED_NETWORKS": "loopback"}
+        environment, password = dict(os.environ), secrets.token_urlsafe(9)
+        fill(hold_ports(), password)
+        print(f"Sign in as {EMAIL} with the password {password}", flush=True)
+        manage = Path(__file__).parents[1] / "manage.py"
+        with subprocess.Popen([sys.executable, manage, "up", *sys.argv[1:]], env=environment) as up:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, lambda *_: up.terminate())
+        return up.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,21 @@
+from django.core.handlers.asgi import ASGIRequest
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+
+from portchecks.web.access import get_team, person
+from portchecks.web.events.hub import Hub
+from portchecks.web.events.polling import Pass
+
+_hub = Hub()
+
+
+def team_events(request: HttpRequest, slug: str) -> HttpResponseBase:
+    team, user = get_team(request, slug), person(request)
+    if not isinstance(request, ASGIRequest):
+        return HttpResponse(status=204)  # A stream would hold a WSGI thread. The page polls.
+    connection.close()  # Django would keep it until the response ends.
+    return StreamingHttpResponse(
+        _hub.stream(Pass(team.pk, user.pk, user.password, request.session.session_key or "")),
+        content_type="text/event-stream",
+        headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
+    )

@@ -1,0 +1,67 @@
+import pytest
+
+from monitoring.clock import now_ms
+from portchecks.inventory import writes
+from portchecks.inventory.models import Check, CheckState
+from portchecks.probing.models import DailySummary, HourlySummary, SummingCursor
+from portchecks.probing.timeline import PERIODS, timeline
+
+HOUR, DAY = 3600, 86_400
+ZEROS = dict.fromkeys(("deviations", "unknowns", "missed", "connects", "connect_total_us"), 0)
+
+
+@pytest.fixture
+def check(clock, add_check):
+    clock.move_to(20_000 * DAY)
+    return add_check(1)
+
+
+@pytest.fixture
+def live(check, clock):
+    def live(verdict, hours):
+        check.changes.create(at_ms=now_ms(), verdict=verdict)
+        clock.shift(hours * HOUR)
+        CheckState.objects.update(confirmed=verdict, fresh_until_ms=now_ms() + 30_000)
+
+    return live
+
+
+def past(period="day"):
+    return timeline(Check.objects.get(), PERIODS[period])
+
+
+def summarise(model, check, period, **counts):
+    model.objects.create(port_check_id=check.pk, period=period, **ZEROS | {"probes": 60} | counts)
+
+
+def test_unknown_and_missed_time_is_not_good_time(check, live):
+    live("ok", 7)
+    live("deviating", 2)
+    live("uncheckable", 1)
+    summarise(HourlySummary, check, 20_000 * 24 + 3, probes=1, missed=120)
+    summarise(HourlySummary, check, 20_000 * 24 + 5, unknowns=60)
+    assert past().shares == {"ok": 40, "deviating": 20, "unknown": 20, "missed": 20}
+
+
+def test_paused_time_counts_for_nothing(check, live, clock):
+    live("deviating", 1)
+    live("ok", 3)
+    writes.set_paused(Check.objects.all(), True)
+    clock.shift(10 * HOUR)
+    assert past().shares == {"ok": 75, "deviating": 25, "unknown": 0, "missed": 0}
+
+
+def test_time_since_probing_stopped_is_missed(check, live, clock):
+    live("ok", 1)
+    clock.shift(HOUR)
+    assert past().shares["missed"] == pytest.approx(50, abs=0.1)
+
+
+def test_a_month_joins_summed_days_hours_and_the_running_hour(check, live):
+    live("ok", 49)
+    SummingCursor.objects.create(day=20_001)
+    summarise(DailySummary, check, 20_000, connects=2, connect_total_us=2000)
+    summarise(HourlySummary, check, 20_000 * 24, connects=2, connect_total_us=9000)
+    summarise(HourlySummary, check, 20_001 * 24, connects=1, connect_total_us=2000)
+    CheckState.objects.update(hour=20_002 * 24, connects=1, connect_total_us=3000)
+    assert past("month").connect_ms[-4:] == [None, 1, 2, 3]

@@ -86,5 +86,5 @@ def _incidents(checks: list[Check], days_ago: int) -> None:
             sent_at=at,
         )
         for incident in incidents
-        for event in Delivery.Event.values
+        for event in (Delivery.Event.OPENED, Delivery.Event.RESOLVED)
     )

@@ -48,7 +48,7 @@ services:
   alerts:
     <<: *portchecks
     command: celery -A config worker -Q portchecks-alerts
-    mem_limit: 205m
+    mem_limit: 345m
 
   postgres:
     image: postgres:15

@@ -53,11 +53,12 @@ HOURLY = Lane(
     process_mb=30,
     memory_limit_mb=160,
 )
+# A task sends for a tick, and may then wait 10 s for a channel that hangs.
 ALERTS = Lane(
     "portchecks-alerts",
-    concurrency=2,
+    concurrency=4,
     prefetch=1,
-    deadline=10,
+    deadline=30,
     soft_time_limit=35,
     hard_time_limit=40,
     lease=45,

@@ -35,6 +35,7 @@ class Reason(StrEnum):
     NO_ROUTE = "no_route"
     NO_SOCKETS = "no_sockets"
     PROBER_ERROR = "prober_error"
+    CUT_OFF = "cut_off"
 
     @property
     def sentence(self) -> str:
@@ -56,6 +57,7 @@ _SENTENCES = {
     Reason.NO_ROUTE: "Not checked: Portchecks has no route to this address.",
     Reason.NO_SOCKETS: "Not checked: Portchecks ran out of sockets.",
     Reason.PROBER_ERROR: "Not checked: Portchecks could not open a connection.",
+    Reason.CUT_OFF: "Not checked: Portchecks was cut off from the network.",
 }
 
 # Any other unknown is the prober's fault, and alerts no customer.

@@ -13,6 +13,7 @@ from benchmarks.scenarios import (
     prometheus,
     scale,
     soak,
+    storm,
 )
 
 SCENARIOS: dict[str, Callable[[Run], Result]] = {
@@ -26,6 +27,7 @@ SCENARIOS: dict[str, Callable[[Run], Result]] = {
     "neighbour": neighbour.neighbour,
     "embedded": embedded.embedded,
     "pages": pages.pages,
+    "storm": storm.storm,
     "ceiling": ceiling.ceiling,
     "history-size": history_size.history_size,
     "soak": soak.soak,

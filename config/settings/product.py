@@ -1,4 +1,5 @@
 from config.settings.environment import DATA_DIR, count, parsed, text
+from monitoring.canaries import parse_canaries
 from monitoring.policy import NetworkPolicy
 from monitoring.resolver import parse_nameservers
 
@@ -6,6 +7,7 @@ PORTCHECKS_DATA_DIR = DATA_DIR
 PORTCHECKS_BASE_URL = text("PORTCHECKS_BASE_URL", "http://127.0.0.1:8000").rstrip("/")
 PORTCHECKS_ALLOWED_NETWORKS = parsed("PORTCHECKS_ALLOWED_NETWORKS", NetworkPolicy.parse, "public")
 PORTCHECKS_NAMESERVERS = parsed("PORTCHECKS_NAMESERVERS", parse_nameservers)
+PORTCHECKS_CANARIES = parsed("PORTCHECKS_CANARIES", parse_canaries)
 PORTCHECKS_MAX_CHECKS_PER_TEAM = count("PORTCHECKS_MAX_CHECKS_PER_TEAM", 100_000)
 
 PORTCHECKS_KEEP_RESULTS = count("PORTCHECKS_KEEP_RESULTS", 60)

@@ -34,6 +34,10 @@ COMMAND_LINE = Actor(ActorKind.COMMAND, "The command line")
 _actor = ContextVar("actor", default=COMMAND_LINE)
 
 
+def actor() -> Actor:
+    return _actor.get()
+
+
 def person(user: User) -> Actor:
     return Actor(ActorKind.PERSON, user.email)
 
@@ -96,11 +100,10 @@ def _write(
 ) -> None:
     if not connection.in_atomic_block:
         raise TransactionManagementError("Record a change inside its transaction.")
-    actor = _actor.get()
     AuditEntry.objects.create(
         team=team,
-        actor_kind=actor.kind,
-        actor=actor.name,
+        actor_kind=actor().kind,
+        actor=actor().name,
         action=action,
         kind=kind,
         before=dict(before or {}),

@@ -1,18 +1,27 @@
-"""The alert history, for operators. It can be read, and not changed."""
+"""The alert history, for operators. It can be read and exported, and not edited."""
 
 from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from portchecks.accounts.read_only_admin import ReadOnlyAdmin
+from portchecks.alerts import outbox
 from portchecks.alerts.models import Delivery, Incident
+from portchecks.inventory.spreadsheets import csv_download
 
 if TYPE_CHECKING:
     TabularInline = admin.TabularInline[Delivery, Incident]
 else:
     TabularInline = admin.TabularInline
+
+
+@admin.action(description="Export selected as CSV")
+def export_csv(model_admin: Any, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
+    rows = queryset.values_list(*model_admin.exported).iterator()
+    header = [name.replace("__", "_") for name in model_admin.exported]
+    return csv_download(f"{model_admin.opts.verbose_name_plural}.csv", header, rows)
 
 
 class DeliveryInline(TabularInline):
@@ -49,6 +58,12 @@ class IncidentAdmin(ReadOnlyAdmin):
     date_hierarchy = "opened_at"
     ordering = ("-opened_at",)
     inlines = (DeliveryInline,)
+    actions = (export_csv,)
+    exported = (
+        "id", "team__slug", "server_name", "host", "port", "label", "kind", "expected", "observed",
+        "address", "first_seen_at", "opened_at", "acknowledged_at", "acknowledged_by", "note",
+        "resolved_at", "resolution",
+    )  # fmt: skip
 
 
 @admin.register(Delivery)
@@ -64,12 +79,24 @@ class DeliveryAdmin(ReadOnlyAdmin):
         "error",
         "sent_at",
     )
-    list_filter = ("state", "event", ("error", admin.EmptyFieldListFilter), "team")
+    list_filter = ("state", "event", "channel__kind", ("error", admin.EmptyFieldListFilter), "team")
     search_fields = ("recipient", "error", "incident__server_name", "incident__host", "team__slug")
     search_help_text = "Recipient, error, server, host or team"
     date_hierarchy = "created_at"
     ordering = ("-created_at",)
-    exclude = ("lease", "scheduled_at")
+    exclude = ("lease", "scheduled_at", "blocks_line")
+    actions = ("retry", export_csv)
+    exported = (
+        "id", "team__slug", "incident", "incident__server_name", "incident__port", "event",
+        "channel__kind", "recipient", "state", "attempts", "error", "created_at", "sent_at",
+    )  # fmt: skip
+
+    @admin.action(description="Retry selected deliveries")
+    def retry(self, request: HttpRequest, queryset: QuerySet[Delivery]) -> None:
+        count = outbox.send_again(queryset)
+        self.message_user(
+            request, f"Due again: {count}. Only what failed, on an enabled channel, is retried."
+        )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
         return super().get_queryset(request).select_related("team", "incident")

@@ -1,13 +1,17 @@
-"""The three ways in which sending fails. Each carries the text that operators will read."""
+"""The three ways in which sending fails. Each carries text that customers will read."""
 
 
 class Refused(Exception):
-    """This recipient will never accept the message."""
+    """This recipient will never accept a message."""
 
 
 class TryAgain(Exception):
-    """This message failed, and may pass later. Others may pass now."""
+    """The message may pass later, but not within `seconds`."""
+
+    def __init__(self, text: str, seconds: float = 0) -> None:
+        super().__init__(text)
+        self.seconds = seconds
 
 
-class Unavailable(Exception):
-    """No message can pass now: the service is down, or wrongly configured."""
+class Unavailable(TryAgain):
+    """No mail can pass now: the operator's mail server is down, or wrongly configured."""

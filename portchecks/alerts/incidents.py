@@ -1,22 +1,27 @@
-"""From confirmed verdicts to incidents, and to the outbox rows that tell of them."""
+"""From confirmed verdicts to incidents."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from monitoring.clock import to_datetime
 from monitoring.observations import Expected, Observation
 from monitoring.verdict import Verdict
 from portchecks.accounts.activity import touch
-from portchecks.accounts.models import Membership
+from portchecks.alerts import routing
 from portchecks.alerts.models import Delivery, Incident
-from portchecks.alerts.waking import wake_on_commit
 from portchecks.inventory.models import Check
+
+# The third incident in this time is the start of flapping.
+FLAPPING_WITHIN = timedelta(minutes=30)
+_INCIDENTS_BEFORE_FLAPPING = 2
+SETTLED_AFTER = timedelta(minutes=10)
+_PIECE = 5000
 
 
 class Change(NamedTuple):
@@ -36,55 +41,80 @@ def settle(changes: Sequence[Change]) -> None:
     one counts.
     """
     latest = {change.check_id: change for change in changes}
-    ongoing = {
-        incident.port_check_id: incident
-        for incident in Incident.objects.unresolved().filter(port_check__in=latest)
-    }
+    unresolved = Incident.objects.unresolved().filter(port_check__in=latest).order_by("pk")
+    ongoing = {each.port_check_id: each for each in unresolved.select_for_update(no_key=True)}
     wanted = [pk for pk, change in latest.items() if pk in ongoing or change.verdict != Verdict.OK]
     if not wanted:
         return
 
     now = timezone.now()
-    opened, superseded, recovered = [], [], []
+    opened, superseded, recovered, flapped = [], [], [], []
     for check in Check.objects.filter(pk__in=wanted).select_related("server").order_by("pk"):
         change, current = latest[check.pk], ongoing.get(check.pk)
-        if change.verdict != Verdict.OK:
-            incident = _describe(check, change, now)
-            if current is None:
-                opened.append(incident)
-            elif _subject(current) != _subject(incident):
-                superseded.append(current.pk)
-                opened.append(incident)
-        elif current is not None:
+        is_passing = change.verdict == Verdict.OK
+        if current is None:
+            opened.append(_describe(check, change, now))
+        elif current.flapped_at and not _was_edited(check, current):
+            current.is_passing, current.flapped_at = is_passing, now
+            current.observed_at_recovery = change.seen.observed if is_passing else ""
+            flapped.append(current)
+        elif is_passing:
             current.observed_at_recovery = change.seen.observed
             current.recovered_by_edit = _was_edited(check, current)
             recovered.append(current)
+        elif _subject(current) != _subject(successor := _describe(check, change, now)):
+            superseded.append(current.pk)
+            opened.append(successor)
 
-    Incident.objects.filter(pk__in=superseded).update(
-        resolved_at=now, resolution=Incident.Resolution.SUPERSEDED
-    )
-    _record_recoveries(recovered, now)
-    Incident.objects.bulk_create(opened)
-    _queue_messages(opened, recovered, now)
+    Incident.objects.bulk_update(flapped, ["is_passing", "flapped_at", "observed_at_recovery"])
+    resolve(superseded, Incident.Resolution.SUPERSEDED)
+    _record_recoveries(recovered)
+    _mark_flapping(opened, now)
+    open_incidents(opened)
 
 
-def close_unwatched(limit: int = 5000) -> int:
-    """Close, without a message, open incidents whose check was paused or deleted."""
+def open_incidents(incidents: Sequence[Incident]) -> None:
+    routing.queue_alerts(Incident.objects.bulk_create(incidents))
+
+
+def resolve(ids: Sequence[int], resolution: Incident.Resolution) -> None:
+    """People hear of a recovery. Programs hear of every ending, or theirs would stay open."""
+    if ids:
+        incidents = Incident.objects.filter(pk__in=ids)
+        incidents.update(resolved_at=timezone.now(), resolution=resolution, flapped_at=None)
+        is_recovery = resolution == Incident.Resolution.RECOVERED
+        routing.queue_follow_ups(ids, Delivery.Event.RESOLVED, to_people=is_recovery)
+
+
+def close_unwatched() -> int:
+    """Close open incidents whose check was paused or deleted."""
     closed = 0
     for resolution, unwatched in (
         (Incident.Resolution.DELETED, Q(port_check=None)),
         (Incident.Resolution.PAUSED, Q(port_check__paused=True)),
     ):
         candidates = Incident.objects.unresolved().filter(unwatched)
-        if not candidates.exists():  # The usual case, which should not take SQLite's write lock.
-            continue
-        with transaction.atomic():
-            touch(*candidates.values_list("team", flat=True).distinct())
-            free = candidates.select_for_update(skip_locked=True, of=("self",))
-            closed += Incident.objects.filter(pk__in=free.values("pk")[:limit]).update(
-                resolved_at=timezone.now(), resolution=resolution
-            )
+        if candidates.exists():  # Usually not, and then SQLite's write lock is not needed.
+            with transaction.atomic():
+                resolve(ids := _lock(candidates), resolution)
+                closed += len(ids)
     return closed
+
+
+def settle_flapping() -> None:
+    calm = Incident.objects.unresolved().filter(flapped_at__lte=timezone.now() - SETTLED_AFTER)
+    if calm.exists():
+        with transaction.atomic():
+            resolve(_lock(calm.filter(is_passing=True)), Incident.Resolution.RECOVERED)
+            Incident.objects.filter(pk__in=(still_failing := _lock(calm))).update(flapped_at=None)
+            routing.queue_follow_ups(still_failing, Delivery.Event.SETTLED, to_people=True)
+
+
+def _lock(incidents: QuerySet[Incident]) -> list[int]:
+    free = incidents.select_for_update(skip_locked=True, of=("self",))
+    rows = dict(free.values_list("pk", "team")[:_PIECE])
+    touch(*set(rows.values()))
+    return list(rows)
 
 
 def _describe(check: Check, change: Change, now: datetime) -> Incident:
@@ -96,6 +126,7 @@ def _describe(check: Check, change: Change, now: datetime) -> Incident:
         kind = Incident.Kind.EXPOSURE
     return Incident(
         team_id=check.server.team_id,
+        server_id=check.server_id,
         port_check_id=check.pk,
         kind=kind,
         server_name=check.server.name,
@@ -111,6 +142,19 @@ def _describe(check: Check, change: Change, now: datetime) -> Incident:
     )
 
 
+def _mark_flapping(opened: Sequence[Incident], now: datetime) -> None:
+    recent = Incident.objects.filter(
+        port_check__in=[incident.port_check_id for incident in opened],
+        opened_at__gt=now - FLAPPING_WITHIN,
+        resolution=Incident.Resolution.RECOVERED,
+        recovered_by_edit=False,
+    )
+    earlier = Counter(recent.values_list("port_check", flat=True))
+    for incident in opened:
+        if earlier[incident.port_check_id] >= _INCIDENTS_BEFORE_FLAPPING:
+            incident.flapping, incident.flapped_at = True, now
+
+
 def _subject(incident: Incident) -> tuple[str, str, int]:
     return incident.kind, incident.host, incident.port
 
@@ -120,53 +164,13 @@ def _was_edited(check: Check, incident: Incident) -> bool:
     return (check.server.host, check.port, check.expected) != asked_then
 
 
-def _record_recoveries(recovered: Iterable[Incident], now: datetime) -> None:
+def _record_recoveries(recovered: Iterable[Incident]) -> None:
     """One UPDATE for each way to recover, of which there are six."""
     alike = defaultdict(list)
     for incident in recovered:
         alike[incident.observed_at_recovery, incident.recovered_by_edit].append(incident.pk)
     for (observed, by_edit), ids in alike.items():
         Incident.objects.filter(pk__in=ids).update(
-            resolved_at=now,
-            resolution=Incident.Resolution.RECOVERED,
-            observed_at_recovery=observed,
-            recovered_by_edit=by_edit,
+            observed_at_recovery=observed, recovered_by_edit=by_edit
         )
-
-
-def _queue_messages(opened: list[Incident], recovered: list[Incident], now: datetime) -> None:
-    members = _active_members({incident.team_id for incident in (*opened, *recovered)})
-    alerted = set(
-        Delivery.objects.filter(incident__in=recovered, event=Delivery.Event.OPENED)
-        .exclude(state=Delivery.State.FAILED)
-        .values_list("incident_id", "recipient")
-    )
-    deliveries = [
-        Delivery(
-            team_id=incident.team_id,
-            incident_id=incident.pk,
-            event=event,
-            recipient=recipient,
-            created_at=now,
-            scheduled_at=now,
-            next_attempt_at=now,
-        )
-        for event, incidents in (
-            (Delivery.Event.OPENED, opened),
-            (Delivery.Event.RESOLVED, recovered),
-        )
-        for incident in incidents
-        for recipient in members[incident.team_id]
-        if event == Delivery.Event.OPENED or (incident.pk, recipient) in alerted
-    ]
-    if deliveries:
-        wake_on_commit(now)
-        Delivery.objects.bulk_create(deliveries)
-
-
-def _active_members(team_ids: set[int]) -> defaultdict[int, list[str]]:
-    members = defaultdict(list)
-    memberships = Membership.objects.filter(team__in=team_ids, user__is_active=True)
-    for team_id, email in memberships.order_by("pk").values_list("team_id", "user__email"):
-        members[team_id].append(email)
-    return members
+        resolve(ids, Incident.Resolution.RECOVERED)

@@ -1,139 +1,133 @@
-"""The outbox's bookkeeping: who holds a row, and what became of it. It knows nothing of mail."""
+"""The outbox's bookkeeping: who holds a row, and what became of it. It knows no kind of channel."""
 
 import logging
-import random
 import uuid
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import F, Max, QuerySet
+from django.db.models import F, Max, Min, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from monitoring.lanes import ALERTS
-from portchecks.accounts.models import Team
+from portchecks.accounts.activity import touch
 from portchecks.alerts import retries
-from portchecks.alerts.models import Delivery
+from portchecks.alerts.failures import TryAgain, Unavailable
+from portchecks.alerts.models import Channel, Delivery
 
 logger = logging.getLogger(__name__)
 
-ROWS_PER_TURN = 10
+State = Delivery.State
 # Hosts' clocks differ a little. More than this is a step.
 CLOCK_TOLERANCE = timedelta(seconds=2)
 
 
+class Line(NamedTuple):
+    channel_id: int
+    recipient: str
+    kind: str
+
+    def waiting(self) -> QuerySet[Delivery]:
+        return waiting().filter(channel=self.channel_id, recipient=self.recipient)
+
+
+class Parcel(NamedTuple):
+    """Rows that one worker holds, to send as one message."""
+
+    channel: Channel
+    rows: Sequence[Delivery]
+    message_id: uuid.UUID
+    lease: uuid.UUID
+
+    def held(self) -> QuerySet[Delivery]:
+        """Its rows, unless the lease has passed to another worker."""
+        return Delivery.objects.filter(message_id=self.message_id, lease=self.lease)
+
+    def __str__(self) -> str:
+        return f"{len(self.rows)} event(s) to {self.rows[0].recipient} (channel {self.channel.pk})"
+
+
 def waiting() -> QuerySet[Delivery]:
-    return Delivery.objects.filter(state=Delivery.State.WAITING)
+    return Delivery.objects.filter(state=State.WAITING)
 
 
-def due() -> QuerySet[Delivery]:
-    return waiting().filter(next_attempt_at__lte=timezone.now())
+def due_lines() -> list[Line]:
+    """Those that have failed least come first, and then those that have waited longest."""
+    due = waiting().filter(next_attempt_at__lte=timezone.now()).exclude(channel=None)
+    lines = due.values_list("channel", "recipient", "channel__kind").annotate(
+        failed=Max("attempts"), since=Min("next_attempt_at")
+    )
+    return [Line(*line[:3]) for line in lines.order_by("failed", "since")]
 
 
-class Turns:
-    """Leases due rows, a few from each team in turn."""
-
-    def __init__(self) -> None:
-        # A task may end before its round does, so no team is always the first or the last.
-        highest = Team.objects.aggregate(highest=Max("pk"))["highest"] or 0
-        self._last_team = random.randint(0, highest)
-
-    def lease_next(self) -> list[Delivery]:
-        """The next team's oldest rows, now held by the caller. Empty when nothing is due."""
-        while rows := _head_after(self._last_team) or _head_after(0):
-            self._last_team = rows[0][0]
-            if leased := _lease([pk for team, pk in rows if team == self._last_team]):
-                return leased
-        return []
-
-
-def _head_after(team_id: int) -> list[tuple[int, int]]:
-    # This is the order of the index `delivery_outbox`: one seek passes over a whole backlog.
-    in_line = due().filter(team__gt=team_id).order_by("team_id", "next_attempt_at", "pk")
-    return list(in_line.values_list("team_id", "pk")[:ROWS_PER_TURN])
+def lease(channel: Channel, rows: Sequence[Delivery]) -> Parcel:
+    """A message keeps its id for as long as nothing is added to it."""
+    ids, now = {row.message_id for row in rows}, timezone.now()
+    kept = ids.pop() if len(ids) == 1 else None
+    parcel = Parcel(channel, rows, kept or uuid.uuid4(), uuid.uuid4())
+    Delivery.objects.filter(pk__in=[row.pk for row in rows]).update(
+        message_id=parcel.message_id,
+        lease=parcel.lease,
+        blocks_line=True,
+        first_attempt_at=Coalesce("first_attempt_at", now),
+        scheduled_at=now,
+        next_attempt_at=now + timedelta(seconds=ALERTS.lease),
+    )
+    return parcel
 
 
-def _lease(ids: list[int]) -> list[Delivery]:
-    lease, now = uuid.uuid4(), timezone.now()
-    chosen = Delivery.objects.filter(pk__in=ids)
-    with transaction.atomic():
-        # Still due, since another worker may have chosen the same rows. Skipping locked ones
-        # keeps two workers from deadlocking.
-        free = due().filter(pk__in=ids).select_for_update(skip_locked=True)
-        chosen.filter(pk__in=list(free.values_list("pk", flat=True))).update(
-            lease=lease, scheduled_at=now, next_attempt_at=now + timedelta(seconds=ALERTS.lease)
-        )
-    leased = chosen.filter(lease=lease).select_related("incident__port_check", "team")
-    return list(leased.order_by("pk"))
-
-
-def _held(delivery: Delivery) -> QuerySet[Delivery]:
-    """The row, unless its lease has passed to another worker."""
-    return Delivery.objects.filter(pk=delivery.pk, lease=delivery.lease)
-
-
-def release(deliveries: Sequence[Delivery]) -> None:
-    """Hand back untried rows of one turn, at the head of their team's line."""
-    if deliveries:
-        ids = [delivery.pk for delivery in deliveries]
-        now = timezone.now()
-        Delivery.objects.filter(pk__in=ids, lease=deliveries[0].lease).update(
-            lease=None, scheduled_at=now, next_attempt_at=min(now, deliveries[0].created_at)
-        )
-
-
-def hold_until(delivery: Delivery, moment: datetime) -> None:
-    _held(delivery).update(lease=None, scheduled_at=timezone.now(), next_attempt_at=moment)
-
-
-def mark_sent(delivery: Delivery) -> None:
+@transaction.atomic
+def mark_sent(parcel: Parcel) -> None:
+    now, minutes = timezone.now(), parcel.channel.remind_minutes
     # It was sent, whoever holds the lease by now.
-    Delivery.objects.filter(pk=delivery.pk).update(
-        state=Delivery.State.SENT, sent_at=timezone.now(), attempts=F("attempts") + 1, lease=None
+    rows = Delivery.objects.filter(pk__in=[row.pk for row in parcel.rows])
+    rows.update(state=State.SENT, sent_at=now, attempts=F("attempts") + 1, lease=None)
+    if minutes:
+        rows.filter(event=Delivery.Event.OPENED).update(remind_at=now + timedelta(minutes=minutes))
+    touch(parcel.channel.team_id)
+    logger.info("Sent %s.", parcel)
+
+
+def mark_failed(parcel: Parcel, error: str) -> None:
+    parcel.held().update(state=State.FAILED, attempts=F("attempts") + 1, error=error, lease=None)
+    logger.error("Gave up %s: %s", parcel, error)
+
+
+def has_had_its_day(parcel: Parcel) -> bool:
+    oldest = max(parcel.rows, key=lambda row: row.attempts)
+    since = oldest.first_attempt_at or timezone.now()
+    return (
+        oldest.attempts > retries.QUICK_ATTEMPTS and timezone.now() - since > retries.GIVE_UP_AFTER
     )
-    logger.info("Sent: %s", _summary(delivery))
 
 
-def mark_skipped(delivery: Delivery, why: str) -> None:
-    _held(delivery).update(state=Delivery.State.SKIPPED, error=why, lease=None)
-    logger.info("Skipped: %s. %s", _summary(delivery), why)
-
-
-def mark_refused(delivery: Delivery, error: str) -> None:
-    _held(delivery).update(
-        state=Delivery.State.FAILED, attempts=F("attempts") + 1, error=error, lease=None
-    )
-    logger.error("Refused for good: %s. %s", _summary(delivery), error)
-
-
-def retry_later(delivery: Delivery, error: str) -> None:
-    if _count_failure(_held(delivery), delivery.attempts + 1, error):
-        logger.warning("Will retry: %s. %s", _summary(delivery), error)
-
-
-def retry_all_later(error: str) -> None:
-    """Count a failed attempt for everything that is due: what failed would fail them all."""
-    postponed = 0
-    for attempts in list(due().values_list("attempts", flat=True).distinct()):
-        with transaction.atomic():
-            free = due().filter(attempts=attempts).select_for_update(skip_locked=True)
-            rows = Delivery.objects.filter(pk__in=free.values("pk"))
-            postponed += _count_failure(rows, attempts + 1, error, service_down=True)
-    logger.warning("Cannot send; will retry %d message(s). %s", postponed, error)
-
-
-def _count_failure(
-    rows: QuerySet[Delivery], attempts: int, error: str, *, service_down: bool = False
-) -> int:
-    """Give up the rows that have had their day, and return how many others wait again."""
+def retry_later(parcel: Parcel, failure: TryAgain) -> None:
     now = timezone.now()
-    failure = {"attempts": attempts, "error": error, "lease": None, "service_down": service_down}
-    if attempts > retries.QUICK_ATTEMPTS:
-        expired = rows.filter(created_at__lt=now - retries.GIVE_UP_AFTER)
-        if given_up := expired.update(state=Delivery.State.FAILED, **failure):
-            logger.error("Gave up %d message(s) after a day. %s", given_up, error)
-    return rows.update(
-        scheduled_at=now, next_attempt_at=now + retries.wait_after(attempts), **failure
+    wait = retries.wait_after(max(row.attempts for row in parcel.rows) + 1, failure.seconds)
+    parcel.held().update(
+        attempts=F("attempts") + 1,
+        error=str(failure),
+        service_down=isinstance(failure, Unavailable),
+        lease=None,
+        scheduled_at=now,
+        next_attempt_at=now + wait,
+    )
+    logger.warning("Will retry %s: %s", parcel, failure)
+
+
+def drop_waiting(channel: Channel, why: str) -> None:
+    waiting().filter(channel=channel).update(state=State.SKIPPED, error=why, lease=None)
+
+
+def send_again(rows: QuerySet[Delivery]) -> int:
+    """For an operator. What failed gets another day, and what is backing off goes at once."""
+    now = timezone.now()
+    usable = rows.filter(channel__enabled=True, channel__confirmed=True, lease=None)
+    fresh = {"next_attempt_at": now, "scheduled_at": now, "first_attempt_at": None}
+    return usable.filter(state__in=[State.FAILED, State.WAITING], attempts__gt=0).update(
+        state=State.WAITING, **fresh
     )
 
 
@@ -145,9 +139,4 @@ def follow_clock_back() -> None:
         moved = stranded.update(
             next_attempt_at=F("next_attempt_at") - F("scheduled_at") + now, scheduled_at=now
         )
-        logger.warning("The clock stepped back; rescheduled %d message(s).", moved)
-
-
-def _summary(delivery: Delivery) -> str:
-    event = delivery.get_event_display().lower()
-    return f"{event} for incident {delivery.incident_id} to {delivery.recipient}"
+        logger.warning("The clock stepped back; rescheduled %d event(s).", moved)

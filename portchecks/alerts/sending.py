@@ -1,92 +1,99 @@
-"""Drain the outbox: lease a row, send it, and only then mark it."""
+"""Drain the outbox: lease a message, send it, and only then mark it.
+
+This thread keeps the books. Each message is sent from a thread of its own, so a channel that
+hangs costs a socket and delays no other.
+"""
 
 import logging
 import time
-from collections import deque
-from contextlib import closing
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 
-from celery.exceptions import SoftTimeLimitExceeded
+from django.db import transaction
 from django.utils import timezone
 
-from portchecks.alerts import outbox
-from portchecks.alerts.failures import Refused, TryAgain, Unavailable
-from portchecks.alerts.mail.compose import compose
-from portchecks.alerts.mail.transport import Mailer
-from portchecks.alerts.models import Delivery
+from monitoring.lanes import ALERTS
+from portchecks.accounts import vault
+from portchecks.alerts import outbox, upkeep
+from portchecks.alerts.channels import KINDS
+from portchecks.alerts.failures import Refused, TryAgain
+from portchecks.alerts.gathering import gather
+from portchecks.alerts.message import message_for
+from portchecks.alerts.models.channel import MEMBERS
+from portchecks.alerts.outbox import Parcel
 
 logger = logging.getLogger(__name__)
 
-# With a slow mail server, a team's turn ends by the clock rather than by the count.
-SECONDS_PER_TURN = 1
-_WHILE_ALERT_IS_SENT = timedelta(seconds=1)
+MAX_IN_FLIGHT = 128
+MAX_MAILS_IN_FLIGHT = 8  # They all go to one server.
+_LOOK_SECONDS = 0.25
+
+InFlight = dict[Future[str], Parcel]
 
 
-def drain(seconds: float) -> bool:
-    """Send what is due, starting nothing after `seconds`. Return whether time ran out first."""
-    deadline = time.monotonic() + seconds
+def drain(seconds: float) -> None:
+    """Start what falls due in the next `seconds`, and see it through."""
+    started = time.monotonic()
     outbox.follow_clock_back()
-    turns = outbox.Turns()
-    with closing(Mailer()) as mailer:
-        while time.monotonic() < deadline:
-            leased = turns.lease_next()
-            if not leased:
-                return False
-            try:
-                _take_turn(leased, mailer, min(deadline, time.monotonic() + SECONDS_PER_TURN))
-            except Unavailable as error:
-                outbox.retry_all_later(str(error))
-                return False
-    return True
-
-
-def _take_turn(leased: list[Delivery], mailer: Mailer, ends_at: float) -> None:
-    untried = deque(leased)
+    in_flight: InFlight = {}
+    threads = ThreadPoolExecutor(MAX_IN_FLIGHT, "sending")
     try:
-        while untried:
-            _deliver(untried[0], mailer)
-            untried.popleft()
-            if time.monotonic() >= ends_at:
+        while True:
+            _start_due(threads, in_flight, until=started + max(seconds, ALERTS.deadline / 6))
+            left = started + seconds - time.monotonic()
+            if left <= 0 or not (in_flight or _is_due_within(left)):
                 break
+            _collect(in_flight)
+        while in_flight and time.monotonic() < started + ALERTS.deadline - 1:
+            _collect(in_flight)
     finally:
-        outbox.release(untried)
+        threads.shutdown(wait=False)
 
 
-def _deliver(delivery: Delivery, mailer: Mailer) -> None:
-    alert = _alert_before(delivery)
-    if alert is None or alert.state == Delivery.State.SENT:
-        _attempt(delivery, alert, mailer)
-    elif alert.state != Delivery.State.WAITING:
-        outbox.mark_skipped(delivery, "The alert never reached this recipient.")
-    elif alert.lease:
-        outbox.hold_until(delivery, timezone.now() + _WHILE_ALERT_IS_SENT)
-    else:
-        outbox.hold_until(delivery, max(alert.next_attempt_at, timezone.now()))
+def _is_due_within(seconds: float) -> bool:
+    soon = timezone.now() + timedelta(seconds=seconds)
+    return outbox.waiting().filter(next_attempt_at__lte=soon).exists()
 
 
-def _alert_before(delivery: Delivery) -> Delivery | None:
-    """For a recovery, the alert that it follows, as it stands now."""
-    if delivery.event == Delivery.Event.OPENED:
-        return None
-    return Delivery.objects.filter(
-        incident=delivery.incident_id, event=Delivery.Event.OPENED, recipient=delivery.recipient
-    ).first()
+def _start_due(threads: ThreadPoolExecutor, in_flight: InFlight, until: float) -> None:
+    for line in outbox.due_lines():
+        if len(in_flight) >= MAX_IN_FLIGHT or time.monotonic() > until:
+            return
+        mails = sum(KINDS[parcel.channel.kind].is_mail for parcel in in_flight.values())
+        if KINDS[line.kind].is_mail and mails >= MAX_MAILS_IN_FLIGHT:
+            continue
+        if parcel := gather(line):
+            try:
+                settings, message = parcel.channel.settings, message_for(parcel)
+            except vault.Unreadable as error:
+                _record(parcel, TryAgain(str(error)))
+            else:
+                in_flight[threads.submit(KINDS[line.kind].send, settings, message)] = parcel
+        # A message that is sent but not yet marked would be repeated if this process died.
+        _collect(in_flight, 0)
 
 
-def _attempt(delivery: Delivery, alert: Delivery | None, mailer: Mailer) -> None:
-    try:
-        mailer.send(compose(delivery, in_reply_to=alert))
-    except Unavailable:
-        raise
-    except Refused as error:
-        outbox.mark_refused(delivery, str(error))
-    except TryAgain as error:
-        outbox.retry_later(delivery, str(error))
-    except SoftTimeLimitExceeded:
-        outbox.retry_later(delivery, "Sending did not end within the lane's time limit.")
-        raise
-    except Exception as error:  # A bug that one message meets must not stop the others.
-        logger.exception("Could not send delivery %d", delivery.pk)
-        outbox.retry_later(delivery, repr(error))
-    else:
-        outbox.mark_sent(delivery)
+def _collect(in_flight: InFlight, seconds: float = _LOOK_SECONDS) -> None:
+    if not in_flight:
+        time.sleep(seconds)
+    for future in wait(in_flight, seconds, FIRST_COMPLETED).done:
+        _record(in_flight.pop(future), future.exception())
+
+
+@transaction.atomic
+def _record(parcel: Parcel, error: BaseException | None) -> None:
+    if error is None:
+        outbox.mark_sent(parcel)
+        return
+    if not isinstance(error, Refused | TryAgain):
+        # A bug that one message meets must not stop the others. Its text might hold a secret.
+        logger.error("Could not send %s: %s", parcel, type(error).__name__)
+        error = TryAgain(f"Portchecks failed to build the message ({type(error).__name__}).")
+    upkeep.note_error(parcel.channel, str(error))
+    if isinstance(error, TryAgain) and not outbox.has_had_its_day(parcel):
+        outbox.retry_later(parcel, error)
+        return
+    outbox.mark_failed(parcel, str(error))
+    # One member's dead mailbox is no reason to stop mailing the rest.
+    if parcel.channel.kind != MEMBERS:
+        upkeep.disable(parcel.channel)

@@ -1,11 +1,18 @@
 from celery import shared_task
 
-from monitoring.lanes import ALERTS
-from portchecks.alerts import incidents, sending, waking
+from monitoring.lanes import TICK_SECONDS
+from portchecks.alerts import incidents, routing, sending, upkeep
 
 
-@shared_task(name=waking.DELIVER_TASK)
+@shared_task(name="alerts.deliver")
 def deliver() -> None:
+    keep_up()
+    sending.drain(TICK_SECONDS)
+    upkeep.tell_owners()
+
+
+def keep_up() -> None:
+    """What happens to incidents by the clock, and not by a probe."""
     incidents.close_unwatched()
-    if sending.drain(ALERTS.deadline):
-        waking.wake()
+    incidents.settle_flapping()
+    routing.queue_reminders()

@@ -1,6 +1,10 @@
 """Keeps a cell from running as a formula, in a way that an import undoes exactly."""
 
+import csv
 import re
+from collections.abc import Iterable, Sequence
+
+from django.http import HttpResponse
 
 # Where the list separator is a semicolon, a spreadsheet also starts a cell after each of those.
 _CELL_START = r"(^|;)"
@@ -15,3 +19,15 @@ def guard(text: str) -> str:
 
 def unguard(cell: str) -> str:
     return _GUARDED.sub(r"\1", cell) if "'" in cell else cell
+
+
+def csv_download(
+    name: str, header: Sequence[str], rows: Iterable[Iterable[object]]
+) -> HttpResponse:
+    response = HttpResponse(content_type="text/csv; charset=utf-8")
+    response["Content-Disposition"] = f'attachment; filename="{name}"'
+    response.write("\N{BYTE ORDER MARK}")  # Without it, Excel guesses the encoding.
+    writer = csv.writer(response)
+    writer.writerow(header)
+    writer.writerows([guard("" if cell is None else str(cell)) for cell in row] for row in rows)
+    return response

@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.checks import Error
 
+from monitoring.hosts import is_address
 from monitoring.lanes import LANES, LOOKAHEAD_SECONDS, MAX_TIMEOUT_SECONDS, PROBE_LANES, Lane
 from portchecks.operations.memory_plan import SHARED_MB
 
@@ -22,6 +23,11 @@ def check_lanes(**_: Any) -> list[Error]:
     ]
     if settings.PORTCHECKS_KEEP_HOURLY_DAYS > settings.PORTCHECKS_KEEP_HISTORY_DAYS:
         found.append("PORTCHECKS_KEEP_HOURLY_DAYS is longer than PORTCHECKS_KEEP_HISTORY_DAYS.")
+    found += [
+        f"The canary {host} is outside PORTCHECKS_ALLOWED_NETWORKS, so it could never answer."
+        for host, _port in settings.PORTCHECKS_CANARIES
+        if is_address(host) and not settings.PORTCHECKS_ALLOWED_NETWORKS.allows(host)
+    ]
     return [Error(sentence, id="portchecks.E001") for sentence in found]
 
 

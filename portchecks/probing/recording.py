@@ -10,11 +10,11 @@ from django.db import transaction
 from monitoring import lateness
 from monitoring.batch import Result
 from monitoring.clock import now_ms
-from monitoring.standing import HOUR_MS, Standing
+from monitoring.standing import CONFIRM_AFTER_MS, HOUR_MS, Standing
 from monitoring.verdict import Verdict
 from portchecks.accounts.activity import touch
 from portchecks.alerts.incidents import Change, settle
-from portchecks.inventory.models import CheckState, Schedule, StateChange
+from portchecks.inventory.models import Check, CheckState, Schedule, StateChange
 from portchecks.inventory.scheduling import make_due
 from portchecks.probing import sql
 from portchecks.probing.models import Punctuality
@@ -60,6 +60,8 @@ class _Writes:
     finished_hours: list[tuple[int, ...]] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     teams_with_news: set[int] = field(default_factory=set)
+    # Checks whose regular probe began a change, by whether it is for the better.
+    turning: defaultdict[bool, list[int]] = field(default_factory=lambda: defaultdict(list))
     probe_again: defaultdict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, standing: Standing, result: Result) -> None:
@@ -74,12 +76,16 @@ class _Writes:
             if missed:
                 self.totals.slots[probe.team_id, Punctuality.MISSED] += missed
 
+        was_pending, had_streak = standing.confirmed == Verdict.PENDING, standing.streak
         shown = standing.observed, standing.fresh_until_ms < self.now
         if not (outcome := standing.take(result, self.now, self.keep_results)):
             return
         # A probe between slots is one that somebody is waiting for.
         if missed is None or outcome.newly_confirmed or shown != (standing.observed, False):
             self.teams_with_news.add(probe.team_id)
+        is_turning = not had_streak and (standing.streak or outcome.newly_confirmed)
+        if is_turning and missed is not None and not was_pending:
+            self.turning[outcome.verdict is Verdict.OK].append(probe.check_id)
         self.totals.probes += 1
         if outcome.verdict is Verdict.PROBER_FAULT:
             self.totals.faults[outcome.seen.reason] += 1
@@ -92,6 +98,8 @@ class _Writes:
     def save(self) -> None:
         sql.add_hourly_summaries(self.finished_hours)
         touch(*self.teams_with_news)
+        for is_better, ids in self.turning.items():
+            self.probe_again[CONFIRM_AFTER_MS] += _siblings_that_may_follow(ids, is_better)
         for delay_ms, ids in self.probe_again.items():
             make_due(Schedule.objects.filter(pk__in=ids), self.now + delay_ms)
         if self.changes:
@@ -106,3 +114,11 @@ class _Writes:
                 for change in self.changes
             )
             settle(self.changes)
+
+
+def _siblings_that_may_follow(check_ids: list[int], is_better: bool) -> list[int]:
+    """A server's ports fail and return together. Probed together, they make one message."""
+    servers = Check.objects.filter(pk__in=check_ids).values("server")
+    calm = CheckState.objects.filter(port_check__server__in=servers, streak=0)
+    others = calm.exclude(confirmed=Verdict.OK) if is_better else calm.filter(confirmed=Verdict.OK)
+    return list(others.values_list("pk", flat=True))

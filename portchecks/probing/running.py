@@ -11,6 +11,7 @@ from django.db import connection, transaction
 from django.db.models import F, QuerySet
 
 from monitoring.batch import REPORT_SECONDS, Probe, Report, Result, probe_batch
+from monitoring.canaries import Canaries
 from monitoring.clock import now_ms
 from monitoring.lanes import LANES
 from monitoring.observations import Reason
@@ -42,6 +43,7 @@ def run_batch(batch_id: int, worker: str) -> None:
     deadline = time.monotonic() + LANES[batch.queue].deadline
     probes = _still_wanted(batch)
     store = _Store(batch)
+    canaries = own_canaries()
     reports = probe_batch(
         probes,
         settings.PORTCHECKS_ALLOWED_NETWORKS,
@@ -51,6 +53,7 @@ def run_batch(batch_id: int, worker: str) -> None:
     )
     with closing(reports):
         for report in reports:
+            canaries.vouch_for(report.results)
             store.take(report)
             if store.taken_over or stopping.is_requested():
                 break
@@ -58,6 +61,14 @@ def run_batch(batch_id: int, worker: str) -> None:
         time.sleep(REPORT_SECONDS)
         store.take(Report([], {}))
     store.close(left=len(probes) - store.received + len(store.unsaved))
+
+
+def own_canaries() -> Canaries:
+    return Canaries(
+        settings.PORTCHECKS_CANARIES,
+        settings.PORTCHECKS_ALLOWED_NETWORKS,
+        lambda: Resolver(settings.PORTCHECKS_NAMESERVERS),
+    )
 
 
 def _still_wanted(batch: Batch) -> list[Probe]:

@@ -15,6 +15,7 @@ urlpatterns = [
     path("checks/<int:check_id>/", server_page.check_page, name="check"),
     path("teams/<slug:slug>/events/", team_events, name="events"),
     path("", include("portchecks.web.editing.urls")),
+    path("", include("portchecks.web.alerting.urls")),
     path("", include("portchecks.web.teams.urls")),
     path("", include("portchecks.web.operations.urls")),
 ]

@@ -1,12 +1,19 @@
+from datetime import timedelta
+
 import pytest
 from django.db import transaction
+from django.db.models import Min
+from django.utils import timezone
 
 from monitoring.clock import now_ms
 from monitoring.observations import Observation, Observed, Reason
 from monitoring.verdict import Verdict
-from portchecks.alerts import waking
+from portchecks.alerts import outbox, sending, tasks, upkeep
+from portchecks.alerts.channel_writes import save_channel
 from portchecks.alerts.incidents import Change, settle
+from portchecks.alerts.models import Channel
 from portchecks.inventory.writes import create_checks, create_server
+from tests.support.http import HttpServer
 
 OPEN = Observation("127.0.0.1", Observed.OPEN)
 REFUSED = Observation("127.0.0.1", Observed.CLOSED, Reason.REFUSED)
@@ -48,7 +55,33 @@ def check(server):
 
 
 @pytest.fixture
-def wake_ups(monkeypatch):
-    calls = []
-    monkeypatch.setattr(waking, "wake", lambda: calls.append("wake"))
-    return calls
+def wait(clock):
+    """Let time pass, with the alerts lane at work whenever something is due."""
+
+    def wait(seconds=10):
+        end = timezone.now() + timedelta(seconds=seconds)
+        while True:
+            tasks.keep_up()
+            sending.drain(0)
+            upkeep.tell_owners()
+            if (now := timezone.now()) >= end:
+                return
+            due = outbox.waiting().aggregate(first=Min("next_attempt_at"))["first"] or end
+            step = min(end, now + timedelta(seconds=60), max(due, now + timedelta(seconds=0.5)))
+            clock.shift(step - now)
+
+    return wait
+
+
+@pytest.fixture
+def add_channel(team):
+    def add(kind, settings, **fields):
+        return save_channel(Channel(team=team, kind=kind), settings, **fields)
+
+    return add
+
+
+@pytest.fixture
+def receiver():
+    with HttpServer(lambda _: (200, "ok")) as server:
+        yield server

@@ -74,3 +74,13 @@ def test_a_team_can_be_deleted_with_its_history(client, team):
     client.post(page(Team, "delete", team.pk), {"post": "yes"})
     assert not Team.objects.exists()
     assert not Incident.objects.exists()
+
+
+def test_the_export_is_safe_in_a_spreadsheet(client, recorder, check):
+    recorder.deviate(check)
+    Incident.objects.update(server_name="=1+1")
+    client.force_login(User.objects.create_superuser("root@acme.test"))
+    form = {"action": "export_csv", "_selected_action": Delivery.objects.get().pk}
+    header, row = client.post("/admin/alerts/delivery/", form).text.splitlines()
+    assert "recipient,state,attempts,error" in header
+    assert ",'=1+1,5432,opened,members,owner@acme.test," in row

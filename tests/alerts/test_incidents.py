@@ -77,8 +77,9 @@ def test_the_queries_do_not_grow_with_the_changes(recorder, server, clock):
             recorder.recover(*checks)
         return len(queries)
 
-    checks = writes.create_checks(server, range(1, 42))
-    assert count(checks[:1]) == count(checks[1:])
+    first, second, *rest = writes.create_checks(server, range(1, 32))
+    count([first])
+    assert count([second]) == count(rest)
 
 
 @pytest.mark.parametrize(

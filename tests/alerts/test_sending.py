@@ -1,7 +1,10 @@
-import socket
+"""Never lost, and never twice."""
+
+import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import timedelta
+from email.utils import format_datetime
 from itertools import pairwise
 
 import pytest
@@ -10,171 +13,176 @@ from django.utils import timezone
 
 from monitoring.lanes import ALERTS
 from portchecks.accounts.models import Membership, User
-from portchecks.alerts import outbox, retries, sending, tasks
+from portchecks.alerts import outbox, retries, sending
+from portchecks.alerts.gathering import gather
 from portchecks.alerts.models import Delivery, Incident
-from portchecks.alerts.tasks import deliver
-from portchecks.inventory.models import Check
-from portchecks.inventory.writes import create_checks, create_server, set_paused
+from portchecks.inventory.writes import create_checks, create_server
+from tests.support.http import HttpServer
 
 
-def states():
-    return list(Delivery.objects.order_by("pk").values_list("state", flat=True))
+def states(**filters):
+    return list(Delivery.objects.filter(**filters).order_by("pk").values_list("state", flat=True))
 
 
-def headlines(smtp):
-    return [message["Subject"].split(":")[0] for message in smtp.messages]
-
-
-def restart_with(smtp, **hooks):
-    """Give the server aiosmtpd hooks, such as RCPT=..., which return a reply or else None."""
-
-    def handler(command, hook):
-        async def handle(server, session, envelope, address, options):
-            if reply := hook(session, address):
-                return reply
-            if command == "MAIL":
-                envelope.mail_from = address
-            else:
-                envelope.rcpt_tos.append(address)
-            return "250 OK"
-
-        return handle
+def refuse_recipients(smtp, reply_for):
+    async def handle(server, session, envelope, address, options):
+        envelope.rcpt_tos.append(address)
+        return reply_for(address) or "250 OK"
 
     smtp.stop()
-    for command, hook in hooks.items():
-        setattr(smtp, f"handle_{command}", handler(command, hook))
+    smtp.handle_RCPT = handle
     smtp.start()
 
 
-def test_a_backlog_goes_over_one_connection_and_only_once(recorder, server, smtp):
-    peers = set()
-    restart_with(smtp, RCPT=lambda session, _: peers.add(session.peer))
-    recorder.deviate(*create_checks(server, range(1, 26)))
-    deliver()
-    deliver()
-    assert len(smtp.messages) == 25
-    assert len(peers) == 1
-    assert set(Delivery.objects.values_list("state", "attempts")) == {("sent", 1)}
+def events(request):
+    return [event["event"] for event in json.loads(request.body)["data"]["events"]]
 
 
 @pytest.mark.django_db(transaction=True)
-def test_workers_side_by_side_send_each_mail_once(wake_ups, recorder, server, smtp):
+def test_workers_side_by_side_send_each_message_once(recorder, team, check, smtp, clock):
     def work(_):
         try:
-            sending.drain(60)
+            for _ in range(5):
+                sending.drain(0)
         finally:
             connection.close()
 
-    recorder.deviate(*create_checks(server, range(1, 81)))
+    for number in range(19):
+        Membership.objects.create(team=team, user=User.objects.create_user(f"{number}@acme.test"))
+    recorder.deviate(check)
+    clock.shift(10)
     with ThreadPoolExecutor(4) as workers:
         list(workers.map(work, range(4)))
-    ids = [message["Message-ID"] for message in smtp.messages]
-    assert len(ids) == len(set(ids)) == 80
+    work(None)
+    assert len(smtp.messages) == len({message["To"] for message in smtp.messages}) == 20
 
 
-def test_rows_that_two_workers_chose_go_to_one(recorder, check):
-    recorder.deviate(check)
-    chosen = [Delivery.objects.get().pk]
-    assert [len(outbox._lease(chosen)) for _ in range(2)] == [1, 0]
-
-
-def test_a_sender_that_dies_unrecorded_is_repeated_with_the_same_id(
-    recorder, check, smtp, clock, monkeypatch
+def test_a_sender_that_died_is_repeated_as_the_same_message(
+    recorder, server, smtp, wait, monkeypatch
 ):
-    recorder.deviate(check)
+    first, second = create_checks(server, [1, 2])
+    recorder.deviate(first)
     with monkeypatch.context() as dead:
         dead.setattr(outbox, "mark_sent", lambda _: None)
-        deliver()
-    clock.shift(ALERTS.lease - 1)
-    deliver()
+        wait(7)
+    recorder.deviate(second)
+    wait(ALERTS.lease - 1)
     assert len(smtp.messages) == 1
-    clock.shift(1)
-    deliver()
-    first, second = smtp.messages
-    assert first["Message-ID"] == second["Message-ID"]
+    wait()
+    one, again, other = ((each["Message-ID"], each["Subject"]) for each in smtp.messages)
+    assert one == again != other
 
 
-def test_teams_take_turns(recorder, server, other_team, smtp):
-    recorder.deviate(*create_checks(server, range(1, 41)))
-    recorder.deviate(*create_checks(create_server(other_team, host="other.test"), [80]))
-    deliver()
-    recipients = [message["To"] for message in smtp.messages]
-    assert recipients.index("owner@other.test") <= outbox.ROWS_PER_TURN
+def test_what_piled_up_goes_as_one_message_in_order(recorder, server, receiver, add_channel, wait):
+    add_channel("webhook", {"url": receiver.url})
+    first, second = create_checks(server, [1, 2])
+    receiver.answer = lambda _: (503, "")
+    for step, check in (
+        (recorder.deviate, first),
+        (recorder.recover, first),
+        (recorder.deviate, second),
+    ):
+        step(check)
+        wait(100)
+    receiver.requests.clear()
+    receiver.answer = lambda _: (200, "")
+    wait(60)
+    assert list(map(events, receiver.requests)) == [["opened", "resolved", "opened"]]
 
 
-def test_a_slow_turn_hands_back_its_rows(recorder, server, other_team, smtp, monkeypatch):
-    monkeypatch.setattr(sending, "SECONDS_PER_TURN", 0)
-    recorder.deviate(*create_checks(server, [1, 2, 3]))
-    recorder.deviate(*create_checks(create_server(other_team, host="other.test"), [1, 2, 3]))
-    deliver()
-    assert len(smtp.messages) == 6
-    assert all(one["To"] != two["To"] for one, two in pairwise(smtp.messages))
-
-
-def test_a_task_that_runs_out_of_time_sends_for_another(
-    recorder, check, smtp, wake_ups, monkeypatch
-):
-    deliver()
-    assert not wake_ups
-    recorder.deviate(check)
-    monkeypatch.setattr(tasks, "ALERTS", replace(ALERTS, deadline=0))
-    deliver()
-    assert (len(wake_ups), states()) == (1, ["waiting"])
-
-
-def test_the_task_closes_paused_incidents(recorder, check, smtp):
-    recorder.deviate(check)
-    deliver()
-    set_paused(Check.objects.all(), True)
-    deliver()
-    assert Incident.objects.get().resolution == "paused"
-    assert headlines(smtp) == ["Down"]
-
-
-def test_mail_waits_while_the_server_is_down(recorder, server, smtp, clock):
+def test_mail_waits_while_the_server_is_down(recorder, check, smtp, wait):
     smtp.stop()
-    recorder.deviate(*create_checks(server, range(1, 26)))
-    deliver()
-    deliver()
-    [(state, attempts, error)] = set(Delivery.objects.values_list("state", "attempts", "error"))
-    assert (state, attempts) == ("waiting", 1)
-    assert "Connection refused" in error
+    recorder.deviate(check)
+    wait(60)
+    delivery = Delivery.objects.get()
+    assert (delivery.state, delivery.service_down) == ("waiting", True)
+    assert "Connection refused" in delivery.error
     smtp.start()
-    clock.shift(5)
-    deliver()
-    assert len(smtp.messages) == 25
+    wait(60)
+    assert len(smtp.messages) == 1
 
 
-def test_a_hanging_server_costs_one_timeout(recorder, server, smtp, settings):
-    recorder.deviate(*create_checks(server, range(1, 26)))
-    with socket.create_server(("127.0.0.1", 0)) as mute:
-        settings.EMAIL_PORT, settings.EMAIL_TIMEOUT = mute.getsockname()[1], 0.1
-        deliver()
-        mute.setblocking(False)
-        mute.accept()[0].close()
-        with pytest.raises(BlockingIOError):
-            mute.accept()
-    assert outbox.waiting().filter(attempts=1, error__contains="timed out").count() == 25
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda: (429, "", {"Retry-After": "120"}),
+        lambda: (
+            503,
+            "",
+            {"Retry-After": format_datetime(timezone.now() + timedelta(seconds=120))},
+        ),
+        lambda: (429, '{"retry_after": 120.0}'),
+        lambda: (429, '{"ok": false, "parameters": {"retry_after": 120}}'),
+    ],
+)
+def test_retry_after_is_honoured_by_the_whole_line(
+    recorder, server, receiver, add_channel, wait, reply
+):
+    add_channel("webhook", {"url": receiver.url})
+    first, second = create_checks(server, [1, 2])
+    receiver.answer = lambda _: reply() if len(receiver.requests) == 1 else (200, "")
+    recorder.deviate(first)
+    wait(20)
+    recorder.deviate(second)
+    wait(100)
+    assert len(receiver.requests) == 1
+    wait(10)
+    assert events(receiver.requests[1]) == ["opened", "opened"]
 
 
-def test_retries_are_quick_for_ten_minutes_and_go_on_for_a_day(recorder, check, smtp, clock):
-    smtp.stop()
+def test_retries_are_quick_for_ten_minutes_and_go_on_for_a_day(
+    recorder, check, receiver, add_channel, wait, clock, smtp
+):
+    channel, tried = add_channel("webhook", {"url": receiver.url}), []
+    receiver.answer = lambda _: tried.append(timezone.now().timestamp()) or (500, "")
     recorder.deviate(check)
-    start, tried = timezone.now(), []
-    while (delivery := Delivery.objects.get()).state == "waiting":
-        clock.move_to(delivery.next_attempt_at + timedelta(milliseconds=1))
-        tried.append((timezone.now() - start).total_seconds())
-        deliver()
-        if 600 < tried[-1] < 80_000:
-            Delivery.objects.update(next_attempt_at=start + timedelta(seconds=85_000))
-    assert tried[3] <= 15.1
-    assert all(later - earlier <= 55 for earlier, later in pairwise(tried) if earlier < 600)
-    assert 86400 <= tried[-1] <= 86400 + 301
-    assert delivery.state == "failed"
+    wait(1500)
+    assert all(
+        later - earlier <= 60 for earlier, later in pairwise(tried) if earlier < tried[0] + 600
+    )
+    assert len({request.headers["webhook-id"] for request in receiver.requests}) == 1
+    clock.shift(84_000)
+    wait()
+    assert states(channel=channel) == ["waiting"]
+    wait(1300)
+    assert states(channel=channel) == ["failed"]
+    assert smtp.messages[-1]["Subject"] == "Alerts no longer reach Webhook"
 
 
 def test_waits_are_jittered():
     assert len({retries.wait_after(1) for _ in range(10)}) > 1
+
+
+def test_a_permanent_failure_disables_the_channel_and_tells_the_owners_once(
+    recorder, check, receiver, add_channel, wait, smtp, caplog
+):
+    channel = add_channel("slack", {"url": f"{receiver.url}/s3cret"})
+    receiver.answer = lambda request: (404, f"Cannot POST {request.path}")
+    recorder.deviate(check)
+    wait()
+    recorder.recover(check)
+    wait(300)
+    channel.refresh_from_db()
+    assert (channel.enabled, channel.last_error) == (False, "HTTP 404 Not Found")
+    assert len(receiver.requests) == 1
+    assert [each["Subject"] for each in smtp.messages].count("Alerts no longer reach Slack") == 1
+    assert "s3cret" not in caplog.text + channel.encrypted_settings
+
+
+def test_a_hanging_webhook_delays_no_other(recorder, check, other_team, add_channel, wait, smtp):
+    """The hanging one answers only once the other team has its mail."""
+    answered = threading.Event()
+
+    def hang(_):
+        while not any(each["To"] == "owner@other.test" for each in smtp.messages):
+            answered.wait(0.05)
+        return 200, ""
+
+    with HttpServer(hang) as slow:
+        channel = add_channel("webhook", {"url": slow.url})
+        recorder.deviate(check, *create_checks(create_server(other_team, host="other.test"), [80]))
+        wait()
+    assert list(channel.deliveries.values_list("state", "attempts")) == [("sent", 1)]
 
 
 @pytest.mark.parametrize(
@@ -189,95 +197,57 @@ def test_waits_are_jittered():
         ("530 Authentication required", "waiting"),
     ],
 )
-def test_a_refused_recipient_affects_no_other(recorder, check, team, smtp, reply, state):
+def test_a_refused_member_affects_no_other(recorder, check, team, smtp, wait, reply, state):
     Membership.objects.create(team=team, user=User.objects.create_user("oncall@acme.test"))
-    restart_with(smtp, RCPT=lambda _, address: address == "owner@acme.test" and reply)
+    refuse_recipients(smtp, lambda address: address == "owner@acme.test" and reply)
     recorder.deviate(check)
-    deliver()
+    wait()
     assert states() == [state, "sent"]
-    assert Delivery.objects.get(recipient="owner@acme.test").error == reply
+    assert team.channels.get().enabled
 
 
-def test_credentials_that_do_not_work_lose_nothing(recorder, check, smtp, settings, clock):
+def test_credentials_that_do_not_work_lose_nothing(recorder, check, smtp, settings, wait):
     settings.EMAIL_HOST_USER, settings.EMAIL_HOST_PASSWORD = "portchecks", "wrong"
     recorder.deviate(check)
-    deliver()
+    wait()
     assert "AUTH" in outbox.waiting().get().error
     settings.EMAIL_HOST_USER = ""
-    clock.shift(5)
-    deliver()
-    assert headlines(smtp) == ["Down"]
+    wait()
+    assert states() == ["sent"]
 
 
-def test_a_refused_sender_loses_nothing(recorder, check, smtp):
-    restart_with(smtp, MAIL=lambda *_: "550 5.7.1 Not your address")
-    recorder.deviate(check)
-    deliver()
-    assert "refuses the sender: 550" in outbox.waiting().get().error
-
-
-def test_a_server_that_limits_mails_per_connection_is_dialled_again(recorder, server, smtp):
-    peers = []
-
-    def two_at_most(session, _):
-        peers.append(session.peer)
-        return peers.count(session.peer) > 2 and "421 Too many messages"
-
-    restart_with(smtp, MAIL=two_at_most)
-    recorder.deviate(*create_checks(server, [1, 2, 3, 4]))
-    deliver()
-    assert states() == ["sent", "sent", "waiting", "sent"]
-
-
-def test_a_message_that_cannot_be_written_stops_no_other(recorder, server, smtp):
-    recorder.deviate(*create_checks(server, [1, 2]))
-    Incident.objects.filter(port=1).update(reason="nonsense")
-    deliver()
+def test_a_message_that_cannot_be_written_stops_no_other(recorder, check, other_team, smtp, wait):
+    recorder.deviate(check, *create_checks(create_server(other_team, host="other.test"), [80]))
+    Incident.objects.filter(port_check=check).update(reason="nonsense")
+    wait()
     assert states() == ["waiting", "sent"]
 
 
-def test_a_recovery_waits_for_its_alert(recorder, check, smtp, clock):
-    smtp.stop()
+def test_no_recovery_follows_an_alert_that_failed_while_it_waited(
+    recorder, check, smtp, wait, clock
+):
     recorder.deviate(check)
-    deliver()
+    clock.shift(7)
+    parcel = gather(*outbox.due_lines())
     recorder.recover(check)
-    smtp.start()
-    deliver()
-    assert not smtp.messages
-    clock.shift(5)
-    deliver()
-    assert headlines(smtp) == ["Down", "Recovered"]
+    wait(20)
+    outbox.mark_failed(parcel, "550 No such user")
+    wait()
+    assert (states(), smtp.messages) == (["failed", "skipped"], [])
 
 
-def test_a_recovery_waits_while_another_worker_holds_its_alert(recorder, check, smtp, clock):
-    recorder.deviate(check)
-    [alert] = outbox.Turns().lease_next()
-    recorder.recover(check)
-    deliver()
-    assert not smtp.messages
-    outbox.mark_sent(alert)
-    clock.shift(1)
-    deliver()
-    assert headlines(smtp) == ["Recovered"]
-
-
-def test_no_recovery_follows_an_alert_that_failed(recorder, check, smtp):
+def test_an_operator_retries_what_failed(recorder, check, smtp, wait):
     replies = iter(["550 5.1.1 No such user"])
-    restart_with(smtp, RCPT=lambda *_: next(replies, None))
+    refuse_recipients(smtp, lambda _: next(replies, None))
     recorder.deviate(check)
-    recorder.recover(check)
-    deliver()
-    assert states() == ["failed", "skipped"]
+    wait()
+    assert outbox.send_again(Delivery.objects.all()) == 1
+    wait()
+    assert states() == ["sent"]
 
 
-def test_a_clock_that_steps_back_strands_nothing_and_keeps_leases(recorder, server, smtp, clock):
-    held, queued = create_checks(server, [1, 2])
-    recorder.deviate(held)
-    outbox.Turns().lease_next()
-    recorder.deviate(queued)
+def test_a_clock_that_steps_back_strands_nothing(recorder, check, smtp, clock, wait):
+    recorder.deviate(check)
     clock.shift(timedelta(hours=-3))
-    deliver()
-    assert states() == ["waiting", "sent"]
-    clock.shift(ALERTS.lease)
-    deliver()
-    assert states() == ["sent", "sent"]
+    wait()
+    assert states() == ["sent"]

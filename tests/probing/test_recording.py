@@ -1,8 +1,12 @@
 """From real ports to incidents, with the clock in the test's hand."""
 
+from contextlib import ExitStack
+
 import pytest
 
+from monitoring.canaries import parse_canaries
 from monitoring.clock import now_ms
+from portchecks.alerts.deciding import GROUPING
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, StateChange
@@ -35,6 +39,37 @@ def test_one_alert_and_one_recovery(clock, add_check, listener, pass_time, inter
     assert events() == ["opened", "resolved"]
     verdicts = StateChange.objects.order_by("pk").values_list("verdict", flat=True)
     assert list(verdicts) == ["ok", "deviating", "ok"]
+
+
+def test_a_dead_server_is_confirmed_whole_whatever_the_intervals(clock, add_check, pass_time):
+    with ExitStack() as exits:
+        ports = [exits.enter_context(Listener()) for _ in range(50)]
+        for port, interval in zip(ports, [60, *[3600, 86_400] * 25], strict=False):
+            add_check(port.port, interval=interval)
+        pass_time(60)
+        for port in ports:
+            port.stop()
+        pass_time(90)
+    opened = Incident.objects.values_list("opened_at", flat=True)
+    assert len(opened) == 50
+    assert max(opened) - min(opened) < GROUPING
+
+
+def test_with_every_canary_dead_nothing_passes_and_nobody_is_paged(
+    clock, add_check, listener, closed_port, pass_time, settings
+):
+    with Listener() as canary:
+        settings.PORTCHECKS_CANARIES = parse_canaries(f"127.0.0.1:{canary.port}")
+        add_check(listener.port)
+        add_check(closed_port.port, expected="closed")
+        pass_time(60)
+        assert set(Check.objects.with_status().values_list("status", flat=True)) == {"ok"}
+        canary.stop()
+        listener.stop()
+        pass_time(120)
+    assert set(Check.objects.with_status().values_list("status", flat=True)) == {"unknown"}
+    assert events() == []
+    assert "no canary answers" in " ".join(lane_health()[0].problems)
 
 
 def test_a_mistyped_name_never_passes_as_closed(clock, add_check, nameserver, pass_time):

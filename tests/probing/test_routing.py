@@ -11,12 +11,10 @@ from redis import Redis
 
 from config.celery import LaneCelery
 from monitoring.intervals import SPELLINGS
-from portchecks.alerts import waking
 from portchecks.inventory import writes
 from portchecks.operations.runtime.beat import MAX_QUEUED_MESSAGES, SteadyScheduler
 from portchecks.probing import dispatch
 from tests.support.services import Redis as RedisServer
-from tests.support.waiting import wait_for
 
 MINUTELY, HOURLY, ALERTS = "portchecks-minutely", "portchecks", "portchecks-alerts"
 LANE_OF = {
@@ -106,14 +104,6 @@ def test_a_new_interval_moves_the_check(received, add_check, clock, before, afte
     writes.update_check(add_check(1, interval=before), interval=after)
     clock.shift(3600)
     assert received(tick_both) == [(lane, "probing.run_batch")]
-
-
-def test_mail_has_its_own_lane(received):
-    def wake():
-        waking._publish()
-        wait_for(lambda: not waking._publishing.locked(), "the wake-up")
-
-    assert received(wake) == [(ALERTS, "alerts.deliver")]
 
 
 def test_what_beat_sends(received, beat):

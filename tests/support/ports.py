@@ -26,6 +26,10 @@ class ClosedPort:
         self.host = host
         self.port = self._reservation.getsockname()[1]
 
+    def listen_without_answering(self):
+        """The kernel completes each handshake, and then nothing is ever said."""
+        self._reservation.listen(4096)
+
     def close(self):
         self._reservation.close()
 

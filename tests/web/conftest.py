@@ -45,6 +45,7 @@ def open_incident():
     def create(check, at="2026-03-01T10:00Z", **fields):
         return Incident.objects.create(
             team=check.server.team,
+            server=check.server,
             port_check=check,
             kind=Incident.Kind.OUTAGE,
             server_name=check.server.name,

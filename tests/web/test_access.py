@@ -9,6 +9,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
 
 from portchecks.accounts.models import Activity, Membership, User
+from portchecks.alerts.routing import ensure_members_channels
 from portchecks.inventory.profiles import profile_named
 
 PUBLIC = {
@@ -23,12 +24,24 @@ PUBLIC = {
     "account_email_verification_sent",
     "socialaccount_login_cancelled",
     "invitation",
+    "acknowledge_link",
+    "subscription",
     "account_reset_password",
     "account_reset_password_done",
     "account_reset_password_from_key",
     "account_reset_password_from_key_done",
 }
-OWNED = {"slug", "server_id", "check_id", "profile_id", "member_id", "invitation_id"}
+OWNED = {
+    "slug",
+    "server_id",
+    "check_id",
+    "profile_id",
+    "member_id",
+    "invitation_id",
+    "incident_id",
+    "channel_id",
+    "window_id",
+}
 FOR_OWNERS = {"team_settings", "rename_team", "delete_team", "change_member", "withdraw_invitation"}
 EVERY_FORM = {
     "host": "127.0.0.2",
@@ -63,8 +76,13 @@ def routes(resolver, namespace="", inherited=()):
 @pytest.fixture
 def urls(team, server, check, open_incident):
     """A route with a new kind of parameter fails here until it is given a value."""
-    open_incident(check)
+    ensure_members_channels([team.pk])
+    window = team.windows.create(first_day="2030-01-01", at="03:00", minutes=5)
     values = {
+        "incident_id": open_incident(check).pk,
+        "channel_id": team.channels.get().pk,
+        "window_id": window.pk,
+        "kind": "slack",
         "slug": team.slug,
         "server_id": server.pk,
         "check_id": check.pk,

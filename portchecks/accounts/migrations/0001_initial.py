@@ -170,6 +170,8 @@ class Migration(migrations.Migration):
                             ("person", "Person"),
                             ("command", "Command line"),
                             ("token", "API token"),
+                            ("link", "Link in a message"),
+                            ("system", "Portchecks"),
                         ],
                         max_length=10,
                     ),

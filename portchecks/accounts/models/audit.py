@@ -9,6 +9,8 @@ class ActorKind(models.TextChoices):
     PERSON = "person"
     COMMAND = "command", "Command line"
     TOKEN = "token", "API token"
+    LINK = "link", "Link in a message"
+    SYSTEM = "system", "Portchecks"
 
 
 class AuditEntry(models.Model):

@@ -1,4 +1,4 @@
-"""Many mails over one connection, with each error sorted by what to do about it."""
+"""Hands a mail to the server, and sorts each error by what to do about it."""
 
 import re
 import smtplib
@@ -16,32 +16,23 @@ _ENHANCED_STATUS = re.compile(r"5\.(\d+)\.(\d+)")
 _ABOUT_THE_SENDER = re.compile("relay|auth|sender", re.IGNORECASE)
 
 
-class Mailer:
-    """Connects when the first mail is sent, and again after the connection breaks."""
-
-    def __init__(self) -> None:
-        self._backend = get_connection()
-
-    def send(self, message: EmailMessage) -> None:
+def hand_over(message: EmailMessage) -> None:
+    try:
+        sanitize_address(message.to[0], "utf-8")
+    except ValueError as error:
+        raise Refused(str(error)) from error
+    backend = get_connection()
+    try:
         try:
-            sanitize_address(message.to[0], "utf-8")
-        except ValueError as error:
-            raise Refused(str(error)) from error
-        try:
-            self._backend.open()
+            backend.open()
         except (OSError, UnicodeError) as error:  # smtplib takes only ASCII credentials.
             raise Unavailable(f"Cannot use the mail server: {_explain(error)}") from error
-        try:
-            self._backend.send_messages([message])
-        except OSError as error:
-            failure = _sort(error)
-            if not isinstance(failure, Refused):
-                self.close()
-            raise failure from error
-
-    def close(self) -> None:
+        backend.send_messages([message])
+    except OSError as error:
+        raise _sort(error) from error
+    finally:
         with suppress(OSError):
-            self._backend.close()
+            backend.close()
 
 
 def refuses_for_good(code: int, reply: str) -> bool:

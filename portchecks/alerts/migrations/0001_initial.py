@@ -1,5 +1,3 @@
-import uuid
-
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
@@ -14,6 +12,48 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Channel",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("kind", models.CharField(max_length=12)),
+                ("name", models.CharField(max_length=100)),
+                ("encrypted_settings", models.TextField(blank=True)),
+                (
+                    "scope",
+                    models.CharField(
+                        choices=[
+                            ("everything", "Everything"),
+                            ("exposures", "Only ports that must be closed"),
+                            ("outages", "Only ports that must be open"),
+                        ],
+                        default="everything",
+                        max_length=10,
+                    ),
+                ),
+                ("tags", models.JSONField(blank=True, default=list)),
+                ("delay_minutes", models.PositiveIntegerField(default=0)),
+                ("remind_minutes", models.PositiveIntegerField(default=0)),
+                ("enabled", models.BooleanField(default=True)),
+                ("confirmed", models.BooleanField(default=True)),
+                ("last_error", models.TextField(blank=True)),
+                ("last_error_at", models.DateTimeField(blank=True, null=True)),
+                ("tell_owners_at", models.DateTimeField(blank=True, db_index=True, null=True)),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="channels",
+                        to="accounts.team",
+                    ),
+                ),
+            ],
+        ),
         migrations.CreateModel(
             name="Incident",
             fields=[
@@ -34,7 +74,7 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
-                ("server_name", models.CharField(max_length=253, verbose_name="server")),
+                ("server_name", models.CharField(max_length=253, verbose_name="server's name")),
                 ("host", models.CharField(max_length=253)),
                 ("port", models.PositiveIntegerField()),
                 ("label", models.CharField(blank=True, max_length=100)),
@@ -44,6 +84,12 @@ class Migration(migrations.Migration):
                 ("address", models.CharField(blank=True, max_length=45)),
                 ("first_seen_at", models.DateTimeField()),
                 ("opened_at", models.DateTimeField(db_index=True)),
+                ("acknowledged_at", models.DateTimeField(blank=True, null=True)),
+                ("acknowledged_by", models.CharField(blank=True, max_length=254)),
+                ("note", models.CharField(blank=True, max_length=500)),
+                ("flapping", models.BooleanField(default=False)),
+                ("flapped_at", models.DateTimeField(blank=True, null=True)),
+                ("is_passing", models.BooleanField(default=False)),
                 ("resolved_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "resolution",
@@ -52,6 +98,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("recovered", "Recovered"),
                             ("superseded", "Replaced by another incident"),
+                            ("expected", "Now expected"),
                             ("paused", "Check paused"),
                             ("deleted", "Check deleted"),
                         ],
@@ -68,6 +115,15 @@ class Migration(migrations.Migration):
                         related_name="incidents",
                         to="inventory.check",
                         verbose_name="check",
+                    ),
+                ),
+                (
+                    "server",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="incidents",
+                        to="inventory.server",
                     ),
                 ),
                 (
@@ -93,17 +149,25 @@ class Migration(migrations.Migration):
                 (
                     "event",
                     models.CharField(
-                        choices=[("opened", "Alert"), ("resolved", "Recovery")], max_length=8
+                        choices=[
+                            ("opened", "Alert"),
+                            ("reminder", "Reminder"),
+                            ("acknowledged", "Acknowledgement"),
+                            ("settled", "End of flapping"),
+                            ("resolved", "Recovery"),
+                        ],
+                        max_length=12,
                     ),
                 ),
-                ("recipient", models.EmailField(max_length=254)),
-                ("message_id", models.UUIDField(default=uuid.uuid4)),
+                ("recipient", models.CharField(max_length=254)),
+                ("message_id", models.UUIDField(blank=True, db_index=True, null=True)),
                 (
                     "state",
                     models.CharField(
                         choices=[
                             ("waiting", "Waiting"),
                             ("sent", "Sent"),
+                            ("known", "Known already"),
                             ("failed", "Failed"),
                             ("skipped", "Skipped"),
                         ],
@@ -113,15 +177,28 @@ class Migration(migrations.Migration):
                 ),
                 ("attempts", models.PositiveIntegerField(default=0)),
                 ("error", models.TextField(blank=True)),
+                ("service_down", models.BooleanField(default=False)),
+                ("was_held", models.BooleanField(default=False)),
                 (
                     "created_at",
                     models.DateTimeField(db_index=True, default=django.utils.timezone.now),
                 ),
+                ("first_attempt_at", models.DateTimeField(blank=True, null=True)),
                 ("next_attempt_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("scheduled_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("lease", models.UUIDField(blank=True, null=True)),
+                ("blocks_line", models.BooleanField(default=False)),
                 ("sent_at", models.DateTimeField(blank=True, db_index=True, null=True)),
-                ("service_down", models.BooleanField(default=False)),
+                ("remind_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="deliveries",
+                        to="alerts.channel",
+                    ),
+                ),
                 (
                     "team",
                     models.ForeignKey(
@@ -133,7 +210,6 @@ class Migration(migrations.Migration):
                 (
                     "incident",
                     models.ForeignKey(
-                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="deliveries",
                         to="alerts.incident",
@@ -144,9 +220,23 @@ class Migration(migrations.Migration):
                 "verbose_name_plural": "deliveries",
             },
         ),
+        migrations.AddConstraint(
+            model_name="channel",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kind", "members")),
+                fields=("team",),
+                name="one_members_channel",
+            ),
+        ),
         migrations.AddIndex(
             model_name="incident",
             index=models.Index(fields=["team", "-opened_at"], name="incident_team_newest"),
+        ),
+        migrations.AddIndex(
+            model_name="incident",
+            index=models.Index(
+                condition=models.Q(("resolved_at", None)), fields=["team"], name="incident_open"
+            ),
         ),
         migrations.AddConstraint(
             model_name="incident",
@@ -160,14 +250,24 @@ class Migration(migrations.Migration):
             model_name="delivery",
             index=models.Index(
                 condition=models.Q(("state", "waiting")),
-                fields=["team", "next_attempt_at", "id"],
+                fields=["next_attempt_at"],
                 name="delivery_outbox",
             ),
         ),
-        migrations.AddConstraint(
+        migrations.AddIndex(
             model_name="delivery",
-            constraint=models.UniqueConstraint(
-                fields=("incident", "event", "recipient"), name="one_delivery_per_recipient"
+            index=models.Index(
+                condition=models.Q(("state", "waiting")),
+                fields=["channel", "recipient"],
+                name="delivery_line",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("remind_at__isnull", False)),
+                fields=["remind_at"],
+                name="delivery_remind",
             ),
         ),
     ]

@@ -240,6 +240,56 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Window",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("tag", models.CharField(blank=True, max_length=50)),
+                ("time_zone", models.CharField(default="UTC", max_length=64)),
+                ("first_day", models.DateField()),
+                ("at", models.TimeField()),
+                ("minutes", models.PositiveIntegerField()),
+                (
+                    "repeat",
+                    models.CharField(
+                        choices=[
+                            ("once", "once"),
+                            ("daily", "daily"),
+                            ("weekly", "weekly"),
+                            ("monthly", "monthly"),
+                        ],
+                        default="once",
+                        max_length=7,
+                    ),
+                ),
+                ("weekdays", models.JSONField(blank=True, default=list)),
+                (
+                    "server",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="windows",
+                        to="inventory.server",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="windows",
+                        to="accounts.team",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Schedule",
             fields=[
                 (
@@ -290,6 +340,12 @@ class Migration(migrations.Migration):
             model_name="tag",
             constraint=models.UniqueConstraint(
                 fields=("server", "name"), name="one_tag_per_server"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="window",
+            constraint=models.UniqueConstraint(
+                fields=("team", "name"), name="one_window_name_per_team"
             ),
         ),
     ]

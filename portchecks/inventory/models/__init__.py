@@ -4,5 +4,16 @@ from portchecks.inventory.models.schedule import Schedule
 from portchecks.inventory.models.server import Server
 from portchecks.inventory.models.state import CheckState, StateChange
 from portchecks.inventory.models.tag import Tag
+from portchecks.inventory.models.window import Window
 
-__all__ = ["Check", "CheckState", "Profile", "Schedule", "Server", "StateChange", "Status", "Tag"]
+__all__ = [
+    "Check",
+    "CheckState",
+    "Profile",
+    "Schedule",
+    "Server",
+    "StateChange",
+    "Status",
+    "Tag",
+    "Window",
+]

@@ -26,18 +26,17 @@ def read_alert_work(now_ms: int) -> Work:
     )
     rate_window = (now - timedelta(seconds=RATE_SECONDS), now)
     sent = Delivery.objects.filter(sent_at__gte=now - timedelta(seconds=RECENT_SECONDS))
+    prompt = sent.filter(was_held=False).order_by("-sent_at")
     lateness = Counter(
         bucket(int((sent_at - created_at).total_seconds() * 1000))
-        for created_at, sent_at in sent.order_by("-sent_at").values_list("created_at", "sent_at")[
-            :_LATENESS_SAMPLE
-        ]
+        for created_at, sent_at in prompt.values_list("created_at", "sent_at")[:_LATENESS_SAMPLE]
         if sent_at
     )
     arrived = Delivery.objects.filter(created_at__range=rate_window).count()
     stuck = outbox.waiting().filter(service_down=True, attempts__gte=_ATTEMPTS_BEFORE_TROUBLE)
     error = stuck.values_list("error", flat=True).first()
     return Work(
-        unit="messages",
+        unit="events",
         oldest_wait_seconds=round((now - (counts.pop("first") or now)).total_seconds(), 1),
         arrivals_per_second=round(arrived / RATE_SECONDS, 2),
         completions_per_second=round(

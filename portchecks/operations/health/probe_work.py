@@ -98,6 +98,8 @@ def _prober_faults(batches: Sequence[Batch]) -> Iterator[str]:
     faults: Counter[str] = sum((Counter(batch.faults) for batch in batches), Counter())
     if starved := faults[Reason.NO_SOCKETS]:
         yield f"Out of sockets: {starved:,} probes got no descriptor or local port."
+    if unvouched := faults[Reason.CUT_OFF]:
+        yield f"Cut off: no canary answers, so {unvouched:,} results were taken as unknown."
     # One address without a route is that address's matter. Nearly all of them is this machine's.
     cut_off = faults[Reason.NO_ROUTE] + faults[Reason.PROBER_ERROR]
     if cut_off and cut_off >= 0.9 * sum(batch.probes for batch in batches):

@@ -164,6 +164,8 @@ def ipv6_was_skipped(observations: list[Observation]) -> bool:
 @register.filter
 def control(field: forms.BoundField) -> str:
     """The field's widget, in Bootstrap's classes."""
+    if field.widget_type == "checkboxselectmultiple":
+        return field.as_widget(attrs={"class": "choices"})
     kind = {"select": "form-select", "checkbox": "form-check-input"}.get(field.widget_type)
     classes = f"{kind or 'form-control'}{' is-invalid' if field.errors else ''}"
     return field.as_widget(attrs={"class": classes, "placeholder": False})

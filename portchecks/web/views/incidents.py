@@ -1,7 +1,5 @@
-from typing import Any
-
 from django.core.paginator import Paginator
-from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -25,8 +23,8 @@ def all_incidents(request: HttpRequest) -> HttpResponse:
     return _render(request, Incident.objects.filter(team__in=teams).select_related("team"), None)
 
 
-def open_first(incidents: QuerySet[Incident]) -> QuerySet[Any]:
-    return incidents.annotate(server_id=F("port_check__server")).order_by(
+def open_first(incidents: QuerySet[Incident]) -> QuerySet[Incident]:
+    return incidents.order_by(
         ExpressionWrapper(Q(resolved_at=None), BooleanField()).desc(), "-opened_at", "-pk"
     )
 

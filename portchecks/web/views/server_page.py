@@ -1,9 +1,10 @@
 from collections.abc import Sequence
 
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 
 from monitoring.clock import now_ms
-from portchecks.alerts.models import Incident
+from portchecks.inventory.maintenance import quiet_until
 from portchecks.inventory.models import Check
 from portchecks.probing.timeline import PERIODS
 from portchecks.web.access import get_check, get_server
@@ -27,11 +28,10 @@ def server_page(request: HttpRequest, server_id: int) -> HttpResponse:
         "checks": checks,
         "condition": min(conditions, key=URGENCY.__getitem__, default=None),
         "problems": sum(condition in PROBLEMS for condition in conditions),
+        "quiet_until": quiet_until(server.team_id, [server.pk], timezone.now()).get(server.pk),
         "any_paused": any(check.paused for check in checks),
         "any_running": not all(check.paused for check in checks),
-        "incidents": open_first(Incident.objects.filter(port_check__server=server))[
-            :INCIDENTS_SHOWN
-        ],
+        "incidents": open_first(server.incidents.all())[:INCIDENTS_SHOWN],
         "refresh_in_ms": _until_next_result(checks),
     }
     return render_live(request, "servers/page.html", "servers/_page.html", context)

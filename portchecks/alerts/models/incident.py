@@ -1,13 +1,11 @@
-import uuid
 from typing import Self
 
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 
 from monitoring.observations import Reason
 from portchecks.accounts.models import Team
-from portchecks.inventory.models import Check
+from portchecks.inventory.models import Check, Server
 
 
 class IncidentQuerySet(models.QuerySet["Incident"]):
@@ -32,15 +30,17 @@ class Incident(models.Model):
     class Resolution(models.TextChoices):
         RECOVERED = "recovered", "Recovered"
         SUPERSEDED = "superseded", "Replaced by another incident"
+        EXPECTED = "expected", "Now expected"
         PAUSED = "paused", "Check paused"
         DELETED = "deleted", "Check deleted"
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="incidents", db_index=False)
+    server = models.ForeignKey(Server, models.SET_NULL, null=True, related_name="incidents")
     port_check = models.ForeignKey(
         Check, models.SET_NULL, null=True, related_name="incidents", verbose_name="check"
     )
     kind = models.CharField(max_length=12, choices=Kind)
-    server_name = models.CharField("server", max_length=253)
+    server_name = models.CharField("server's name", max_length=253)
     host = models.CharField(max_length=253)
     port = models.PositiveIntegerField()
     label = models.CharField(max_length=100, blank=True)
@@ -50,6 +50,16 @@ class Incident(models.Model):
     address = models.CharField(max_length=45, blank=True)
     first_seen_at = models.DateTimeField()
     opened_at = models.DateTimeField(db_index=True)
+
+    acknowledged_at = models.DateTimeField(null=True, blank=True)
+    acknowledged_by = models.CharField(max_length=254, blank=True)
+    note = models.CharField(max_length=500, blank=True)
+
+    # While a check flaps, one incident stays open, and only notes each change.
+    flapping = models.BooleanField(default=False)
+    flapped_at = models.DateTimeField(null=True, blank=True)  # Empty once it has settled.
+    is_passing = models.BooleanField(default=False)
+
     resolved_at = models.DateTimeField(null=True, blank=True)
     resolution = models.CharField(max_length=10, choices=Resolution, blank=True)
     observed_at_recovery = models.CharField(max_length=8, blank=True)
@@ -59,7 +69,10 @@ class Incident(models.Model):
     objects = IncidentQuerySet.as_manager()
 
     class Meta:
-        indexes = (models.Index(fields=("team", "-opened_at"), name="incident_team_newest"),)
+        indexes = (
+            models.Index(fields=("team", "-opened_at"), name="incident_team_newest"),
+            models.Index(fields=("team",), condition=Q(resolved_at=None), name="incident_open"),
+        )
         constraints = (
             models.UniqueConstraint(
                 fields=("port_check",), condition=Q(resolved_at=None), name="one_open_incident"
@@ -73,54 +86,7 @@ class Incident(models.Model):
     def reason_sentence(self) -> str:
         return Reason(self.reason).sentence
 
-
-class Delivery(models.Model):
-    """One message to one recipient: a row of the outbox, and afterwards of the alert history."""
-
-    class Event(models.TextChoices):
-        OPENED = "opened", "Alert"
-        RESOLVED = "resolved", "Recovery"
-
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        SENT = "sent"
-        FAILED = "failed"
-        SKIPPED = "skipped"
-
-    team = models.ForeignKey(Team, models.CASCADE, related_name="deliveries")
-    incident = models.ForeignKey(
-        Incident, models.CASCADE, related_name="deliveries", db_index=False
-    )
-    event = models.CharField(max_length=8, choices=Event)
-    recipient = models.EmailField()
-    message_id = models.UUIDField(default=uuid.uuid4)
-    state = models.CharField(max_length=7, choices=State, default=State.WAITING)
-    attempts = models.PositiveIntegerField(default=0)
-    error = models.TextField(blank=True)
-    created_at = models.DateTimeField(default=timezone.now, db_index=True)
-    # While a worker holds the row, this is when its lease ends.
-    next_attempt_at = models.DateTimeField(default=timezone.now)
-    # When `next_attempt_at` was set. If that lies in the future, the clock has stepped back.
-    scheduled_at = models.DateTimeField(default=timezone.now)
-    lease = models.UUIDField(null=True, blank=True)
-    sent_at = models.DateTimeField(null=True, blank=True, db_index=True)
-    # The last attempt failed for a reason of the operator's, not of this recipient's.
-    service_down = models.BooleanField(default=False)
-
-    class Meta:
-        verbose_name_plural = "deliveries"
-        indexes = (
-            models.Index(
-                fields=("team", "next_attempt_at", "id"),
-                condition=Q(state="waiting"),
-                name="delivery_outbox",
-            ),
-        )
-        constraints = (
-            models.UniqueConstraint(
-                fields=("incident", "event", "recipient"), name="one_delivery_per_recipient"
-            ),
-        )
-
-    def __str__(self) -> str:
-        return f"{self.get_event_display()} to {self.recipient}"
+    @property
+    def is_exposure(self) -> bool:
+        """Or a port that must be closed can no longer be vouched for."""
+        return self.expected == "closed"

@@ -1,0 +1,26 @@
+"""The kinds of channel, a module each."""
+
+from portchecks.alerts.channels import (
+    discord,
+    mail,
+    ntfy,
+    pagerduty,
+    slack,
+    teams,
+    telegram,
+    webhook,
+)
+from portchecks.alerts.channels.kind import Kind
+
+KINDS: dict[str, Kind] = {
+    "members": mail.MEMBERS,
+    "mail": mail.ADDRESS,
+    "webhook": webhook.KIND,
+    "slack": slack.KIND,
+    "mattermost": slack.MATTERMOST,
+    "discord": discord.KIND,
+    "teams": teams.KIND,
+    "telegram": telegram.KIND,
+    "ntfy": ntfy.KIND,
+    "pagerduty": pagerduty.KIND,
+}

@@ -1,0 +1,72 @@
+"""Mail in text and HTML, to each member of the team or to one address."""
+
+import uuid
+from email.utils import format_datetime
+
+from django.core.exceptions import ValidationError
+from django.core.mail import EmailMultiAlternatives
+from django.core.mail.utils import DNS_NAME
+from django.core.validators import validate_email
+from django.template.loader import render_to_string
+
+from portchecks.alerts import wording
+from portchecks.alerts.channels.kind import Kind, Setting, Settings
+from portchecks.alerts.mail.transport import hand_over
+from portchecks.alerts.message import Message
+
+_TEXT_BYTES = 60_000
+
+
+def send(settings: Settings, message: Message) -> str:
+    headers = {
+        "Message-ID": _message_id(message.id),
+        # A mail that had to wait still sorts where it belongs.
+        "Date": format_datetime(message.created_at),
+        "Auto-Submitted": "auto-generated",
+    }
+    if earlier := [item.thread for item in message.items if item.thread != message.id]:
+        headers["In-Reply-To"] = headers["References"] = _message_id(earlier[0])
+    if message.unsubscribe_link:
+        headers["List-Unsubscribe"] = f"<{message.unsubscribe_link}>"
+        headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
+    subject = wording.headline(message)
+    context = {
+        "message": message,
+        "subject": subject,
+        "text": wording.fitted(wording.lines(message), _TEXT_BYTES),
+        "is_good_news": wording.is_good_news(message),
+    }
+    mail = EmailMultiAlternatives(
+        subject,
+        render_to_string("emails/alert.txt", context),
+        to=[settings.get("address", message.recipient)],
+        headers=headers,
+    )
+    mail.attach_alternative(render_to_string("emails/alert.html", context), "text/html")
+    hand_over(mail)
+    return "The mail server accepted it"
+
+
+def _message_id(message_id: uuid.UUID) -> str:
+    return f"<{message_id.hex}@{DNS_NAME}>"
+
+
+def _clean_address(text: str) -> str:
+    try:
+        validate_email(text)
+    except ValidationError:
+        raise ValueError("Enter one mail address.") from None
+    return text.lower()
+
+
+MEMBERS = Kind("Mail to each member", [], send, is_mail=True)
+ADDRESS = Kind(
+    "Mail",
+    [
+        Setting(
+            "address", "mail address", _clean_address, "Unless it is a member's, it is asked first."
+        )
+    ],
+    send,
+    is_mail=True,
+)

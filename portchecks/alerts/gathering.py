@@ -1,0 +1,123 @@
+"""Takes from a line whatever can leave it as one message."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from portchecks.accounts.models import Membership
+from portchecks.alerts import deciding, outbox
+from portchecks.alerts.channels import KINDS
+from portchecks.alerts.deciding import Decision, Situation
+from portchecks.alerts.models import Channel, Delivery
+from portchecks.alerts.models.channel import MEMBERS
+from portchecks.alerts.outbox import Line, Parcel
+from portchecks.inventory.maintenance import quiet_until
+from portchecks.inventory.models import CheckState
+
+Event, State = Delivery.Event, Delivery.State
+# Between the parts of a message that is too long for its service.
+_NEXT_PART = timedelta(seconds=3)
+
+
+@transaction.atomic
+def gather(line: Line) -> Parcel | None:
+    # The channel's row is the lock on its lines.
+    locked = Channel.objects.select_for_update(skip_locked=True, no_key=True, of=("self",))
+    channel, now = locked.select_related("team").filter(pk=line.channel_id).first(), timezone.now()
+    due = line.waiting().filter(next_attempt_at__lte=now)
+    if not channel or not due.exists() or _is_blocked(line, now):
+        return None
+    if why := why_not(channel, line.recipient):
+        line.waiting().update(state=State.SKIPPED, error=why, lease=None)
+        return None
+    rows = line.waiting().select_related("incident").order_by("incident__port_check", "pk")
+    # Their sender died, perhaps after sending. They go again as the very same message.
+    if orphans := list(rows.exclude(lease=None)):
+        return outbox.lease(channel, orphans)
+
+    fresh = rows.filter(next_attempt_at__lte=now + deciding.GROUPING, was_held=False)
+    ready = (fresh | rows.filter(next_attempt_at__lte=now)).distinct()
+    taken = list(ready[: KINDS[channel.kind].max_events])
+    due.update(next_attempt_at=now + _NEXT_PART, scheduled_at=now)
+    situation = _situation(channel, line.recipient, taken, now)
+    decisions = deciding.decide(taken, situation)
+    _store(taken, decisions, now)
+    _hand_on_threads(channel, taken, decisions, situation)
+    going = [row for row in taken if decisions[row.pk] == deciding.SEND]
+    return outbox.lease(channel, going) if going else None
+
+
+def _is_blocked(line: Line, now: datetime) -> bool:
+    """What comes while a line is busy or backing off waits with it, and leaves in one message."""
+    ahead = line.waiting().filter(blocks_line=True, next_attempt_at__gt=now)
+    if until := ahead.filter(lease=None).aggregate(until=Max("next_attempt_at"))["until"]:
+        line.waiting().filter(next_attempt_at__lt=until).update(
+            next_attempt_at=until, scheduled_at=now
+        )
+    return ahead.exists()
+
+
+def why_not(channel: Channel, recipient: str) -> str:
+    if not (channel.enabled and channel.confirmed):
+        return "The channel is disabled."
+    members = Membership.objects.filter(team=channel.team_id, user__is_active=True)
+    if channel.kind == MEMBERS and not members.filter(user__email=recipient).exists():
+        return "They have left the team."
+    return ""
+
+
+def _situation(
+    channel: Channel, recipient: str, rows: Sequence[Delivery], now: datetime
+) -> Situation:
+    servers = {row.incident.server_id or 0 for row in rows}
+    alerts = Delivery.objects.filter(
+        incident__in={row.incident_id for row in rows if row.event != Event.OPENED},
+        event=Event.OPENED,
+        channel=channel,
+        recipient=recipient,
+    )
+    confirming = CheckState.objects.filter(port_check__server__in=servers, streak__gt=0)
+    return Situation(
+        now,
+        alerts={alert.incident_id: alert for alert in alerts},
+        quiet_until=quiet_until(channel.team_id, servers, now),
+        confirming=set(confirming.values_list("port_check__server", flat=True)),
+    )
+
+
+def _store(rows: Sequence[Delivery], decisions: dict[int, Decision], now: datetime) -> None:
+    alike = defaultdict(list)
+    for row in rows:
+        if decisions[row.pk] != deciding.SEND:
+            alike[decisions[row.pk]].append(row.pk)
+    for decision, ids in alike.items():
+        chosen = Delivery.objects.filter(pk__in=ids)
+        if decision.until:
+            held = {"was_held": True} if decision.on_purpose else {}
+            chosen.update(
+                next_attempt_at=decision.until, scheduled_at=now, blocks_line=False, **held
+            )
+        else:
+            chosen.update(state=decision.state, error=decision.reason)
+
+
+def _hand_on_threads(
+    channel: Channel, rows: Sequence[Delivery], decisions: dict[int, Decision], situation: Situation
+) -> None:
+    """The message that told of the earlier incident stands for the new one, whose end it awaits."""
+    told = {
+        row.incident.port_check_id: alert.message_id
+        for row in rows
+        if (alert := situation.alerts.get(row.incident_id))
+        and alert.state in (State.SENT, State.KNOWN)
+    }
+    remind_at = situation.now + timedelta(minutes=channel.remind_minutes)
+    for row in rows:
+        if decisions[row.pk].state == State.KNOWN:
+            Delivery.objects.filter(pk=row.pk).update(
+                message_id=told.get(row.incident.port_check_id), remind_at=remind_at
+            )

@@ -1,0 +1,56 @@
+"""A channel that fails: its last error, its disabling, and the mail that tells the owners."""
+
+import logging
+from datetime import timedelta
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.urls import reverse
+from django.utils import timezone
+
+from portchecks.accounts import audit
+from portchecks.accounts.models import ActorKind, Role
+from portchecks.alerts import outbox
+from portchecks.alerts.models import Channel
+
+logger = logging.getLogger(__name__)
+
+_PORTCHECKS = audit.Actor(ActorKind.SYSTEM, "Portchecks")
+_TELL_AGAIN_AFTER = timedelta(minutes=1)
+
+
+def note_error(channel: Channel, error: str) -> None:
+    Channel.objects.filter(pk=channel.pk).update(last_error=error, last_error_at=timezone.now())
+
+
+def disable(channel: Channel) -> None:
+    still_on = Channel.objects.filter(pk=channel.pk, enabled=True)
+    if still_on.update(enabled=False, tell_owners_at=timezone.now()):
+        outbox.drop_waiting(channel, "The channel is disabled.")
+        with audit.acting_as(_PORTCHECKS):
+            audit.record(channel.team, "disabled", "channel", channel.name)
+
+
+def tell_owners() -> None:
+    """Of one disabled channel. It is tried until the mail server takes it."""
+    now = timezone.now()
+    untold = Channel.objects.filter(tell_owners_at__lte=now)
+    if not (channel := untold.select_related("team").order_by("tell_owners_at").first()):
+        return
+    if not untold.filter(pk=channel.pk).update(tell_owners_at=now + _TELL_AGAIN_AFTER):
+        return
+    owners = channel.team.memberships.filter(role=Role.OWNER, user__is_active=True)
+    link = settings.PORTCHECKS_BASE_URL + reverse("channels", args=[channel.team.slug])
+    mail = EmailMessage(
+        f"Alerts no longer reach {channel}",
+        f"Portchecks has disabled the channel {channel} of the team {channel.team}.\n\n"
+        f"Its last error: {channel.last_error}\n\nPut it right, and enable it again:\n{link}\n",
+        to=list(owners.values_list("user__email", flat=True)),
+        headers={"Auto-Submitted": "auto-generated"},
+    )
+    try:
+        mail.send()
+    except OSError as error:
+        logger.warning("Could not tell the owners of channel %d: %s", channel.pk, error)
+    else:
+        Channel.objects.filter(pk=channel.pk).update(tell_owners_at=None)

@@ -1,0 +1,159 @@
+"""A message in plain words. Each channel puts them in its own wrapping."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from monitoring.hosts import display_host, endpoint
+from portchecks.alerts.message import Item, Message
+from portchecks.alerts.models import Delivery, Incident
+
+Event, Kind = Delivery.Event, Incident.Kind
+
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+# For each kind: its word, its state while it lasts, and its state when it is over.
+_WORDS = {
+    Kind.OUTAGE: ("Down", "not open", "open again"),
+    Kind.EXPOSURE: ("Exposed", "open", "closed again"),
+    Kind.UNCHECKABLE: ("Cannot check", "unwatched", "being watched again"),
+}
+_ADVICE = {
+    Kind.OUTAGE: "{} should be open, but it does not accept connections.",
+    Kind.EXPOSURE: "{} should be closed, but it accepts connections. If you did not mean to open "
+    "it, stop the service or close the firewall.",
+    Kind.UNCHECKABLE: "Portchecks cannot tell the state of {} until the cause is put right.",
+}
+
+
+def headline(message: Message) -> str:
+    if not message.items:
+        return "A test from Portchecks"
+    groups = _groups(message.items)
+    if len(groups) == 1:
+        [((word, state, server, _), incidents)] = groups.items()
+        ports = f"port {incidents[0].port}" if len(incidents) == 1 else f"{len(incidents)} ports"
+        return f"{word}: {ports} on {server} {'is' if len(incidents) == 1 else 'are'} {state}"
+    counts = Counter(_phrase(item)[0].lower() for item in message.items)
+    servers = {server for _, _, server, _ in groups}
+    where = f"{len(servers):,} servers" if len(servers) > 1 else servers.pop()
+    return f"Ports on {where}: {', '.join(f'{n:,} {word}' for word, n in counts.items())}"
+
+
+def lines(message: Message) -> list[str]:
+    """The body: every fact of a lone event, or else a line for each server and kind of event."""
+    if not message.items:
+        return [f"Alerts of the team {_one_line(message.team)} can reach you here."]
+    if len(message.items) == 1:
+        item = message.items[0]
+        facts = [f"{name}: {value}" for name, value in _facts(item, message.time_zone) if value]
+        return [_explanation(item), "", *facts]
+    return [
+        f"{word}: {server} ({host}), {_ports(incidents)} {state}, since "
+        f"{_time(min(each.first_seen_at for each in incidents), message.time_zone)}"
+        for (word, state, server, host), incidents in _groups(message.items).items()
+    ]
+
+
+def fitted(text_lines: Sequence[str], max_bytes: int) -> str:
+    """As many whole lines as fit, and how many were left out."""
+    kept, room = [], max_bytes - 40
+    for line in text_lines:
+        cut = line.encode()[: max(0, room)].decode(errors="ignore")
+        if cut != line and kept:
+            break
+        kept.append(cut)
+        room -= len(line.encode()) + 1
+    left_out = len(text_lines) - len(kept)
+    return "\n".join([*kept, *[f"and {left_out:,} more"] * bool(left_out)])
+
+
+def link_lines(message: Message) -> list[str]:
+    return [
+        message.link,
+        *[f"Acknowledge: {message.acknowledge_link}"] * bool(message.acknowledge_link),
+    ]
+
+
+def is_good_news(message: Message) -> bool:
+    return all(item.incident.resolved_at for item in message.items)
+
+
+def spell_duration(duration: timedelta) -> str:
+    """The largest unit and the next one down, such as "2 hours 5 minutes"."""
+    seconds = max(1, round(duration.total_seconds()))  # The clock may have stepped back.
+    amounts: list[tuple[int, str]] = []
+    for unit, size in _UNITS:
+        count, seconds = divmod(seconds, size)
+        if count or amounts:
+            amounts.append((count, unit))
+    return " ".join(f"{n} {unit}{'' if n == 1 else 's'}" for n, unit in amounts[:2] if n)
+
+
+def _phrase(item: Item) -> tuple[str, str]:
+    incident = item.incident
+    word, lasting, over = _WORDS[Kind(incident.kind)]
+    match item.event:
+        case Event.OPENED if incident.flapping:
+            return "Flapping", "coming and going"
+        case Event.OPENED:
+            return word, lasting
+        case Event.RESOLVED if incident.resolution != Incident.Resolution.RECOVERED:
+            return "Closed", f"no longer an incident ({incident.get_resolution_display().lower()})"
+        case Event.RESOLVED if incident.recovered_by_edit:
+            return "Recovered", "passing after an edit"
+        case Event.RESOLVED:
+            return "Settled" if incident.flapping and incident.is_passing else "Recovered", over
+    return item.event.capitalize(), f"still {lasting}"
+
+
+def _groups(items: Sequence[Item]) -> dict[tuple[str, str, str, str], list[Incident]]:
+    groups = defaultdict(list)
+    for item in items:
+        incident = item.incident
+        groups[*_phrase(item), _one_line(incident.server_name), incident.host].append(incident)
+    return groups
+
+
+def _ports(incidents: Sequence[Incident]) -> str:
+    ports = sorted({incident.port for incident in incidents})
+    return f"port{'s' * (len(ports) > 1)} {', '.join(map(str, ports))}"
+
+
+def _explanation(item: Item) -> str:
+    incident = item.incident
+    target = endpoint(incident.host, incident.port)
+    if item.event == Event.RESOLVED:
+        lasted = spell_duration((incident.resolved_at or item.at) - incident.first_seen_at)
+        return f"{target} is {_phrase(item)[1]}. The incident lasted {lasted}."
+    if item.event == Event.OPENED and incident.flapping:
+        return f"{target} keeps changing. The next message comes when it has settled."
+    return _ADVICE[Kind(incident.kind)].format(target)
+
+
+def _facts(item: Item, zone: str) -> Iterator[tuple[str, str]]:
+    incident, shown = item.incident, display_host(item.incident.host)
+    yield "Server", _one_line(incident.server_name)
+    yield "Host", shown if shown == incident.host else f"{shown} ({incident.host})"
+    yield "Port", f"{incident.port}{f' ({_one_line(incident.label)})' if incident.label else ''}"
+    yield "Expected", incident.expected
+    if item.event == Event.RESOLVED and incident.observed_at_recovery:
+        yield "Observed", f"{incident.observed_at_recovery} (was {incident.observed})"
+    else:
+        yield "Observed", incident.observed
+        yield "Reason", incident.reason_sentence
+    yield "Address", incident.address
+    yield "Since", _time(incident.first_seen_at, zone)
+    if incident.resolved_at:
+        yield (
+            "Ended",
+            f"{_time(incident.resolved_at, zone)} ({incident.get_resolution_display().lower()})",
+        )
+
+
+def _time(moment: datetime, zone: str) -> str:
+    return f"{moment.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M:%S %Z}"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

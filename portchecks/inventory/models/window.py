@@ -1,0 +1,47 @@
+from typing import Self
+
+from django.db import models
+
+from monitoring.recurrence import Recurrence, Repeat
+from portchecks.accounts.models import Team
+from portchecks.inventory.models.server import Server
+
+
+class WindowQuerySet(models.QuerySet["Window"]):
+    def of(self, team: Team) -> Self:
+        return self.filter(team=team)
+
+
+class Window(models.Model):
+    """A time of maintenance for a server, a tag or, with neither, the whole team."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="windows", db_index=False)
+    name = models.CharField(max_length=100)
+    server = models.ForeignKey(
+        Server, models.CASCADE, null=True, blank=True, related_name="windows"
+    )
+    tag = models.CharField(max_length=50, blank=True)
+    time_zone = models.CharField(max_length=64, default="UTC")
+    first_day = models.DateField()
+    at = models.TimeField()
+    minutes = models.PositiveIntegerField()
+    repeat = models.CharField(
+        max_length=7, choices={each.value: each.value for each in Repeat}, default=Repeat.ONCE.value
+    )
+    weekdays = models.JSONField(default=list, blank=True)
+
+    objects = WindowQuerySet.as_manager()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("team", "name"), name="one_window_name_per_team"),
+        )
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def recurrence(self) -> Recurrence:
+        return Recurrence(
+            self.first_day, self.at, self.minutes, self.time_zone, self.repeat, self.weekdays
+        )

@@ -1,0 +1,89 @@
+"""An incident's page, and what can be done from it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from portchecks.alerts import responding
+from portchecks.alerts.models import Delivery, Incident
+from portchecks.web.access import get_own
+from portchecks.web.live import render_live
+from portchecks.web.wording import counted
+
+_MOST_DELIVERIES = 200
+
+
+class NoteForm(forms.Form):
+    note = forms.CharField(
+        required=False, max_length=responding.MAX_NOTE_LENGTH, help_text="Optional. For the team."
+    )
+
+
+class Step(NamedTuple):
+    at: datetime
+    text: str
+    detail: str = ""
+
+
+def incident_page(request: HttpRequest, incident_id: int) -> HttpResponse:
+    incident = get_own(request, Incident, incident_id)
+    context = {
+        "team": incident.team,
+        "incident": incident,
+        "steps": sorted(_steps(incident), key=lambda step: step.at),
+        "form": NoteForm(),
+        "problems": int(not incident.resolved_at),
+    }
+    return render_live(request, "incidents/page.html", "incidents/_page.html", context)
+
+
+@require_POST
+def acknowledge(request: HttpRequest, incident_id: int) -> HttpResponse:
+    incident = get_own(request, Incident, incident_id)
+    chosen = Incident.objects.filter(pk=incident.pk)
+    if "whole_server" in request.POST and incident.server_id:
+        chosen = Incident.objects.filter(server=incident.server_id)
+    try:
+        count = responding.acknowledge(incident.team, chosen, request.POST.get("note", ""))
+        messages.success(request, f"Acknowledged {counted(count, 'incident')}.")
+    except ValidationError as refusal:
+        messages.error(request, refusal.messages[0])
+    return redirect("incident", incident.pk)
+
+
+@require_POST
+def expect_it(request: HttpRequest, incident_id: int) -> HttpResponse:
+    incident = get_own(request, Incident, incident_id)
+    try:
+        responding.expect_it(incident)
+    except ValidationError as refusal:
+        messages.error(request, refusal.messages[0])
+    return redirect("incident", incident.pk)
+
+
+def _steps(incident: Incident) -> Iterator[Step]:
+    yield Step(incident.first_seen_at, f"First seen {incident.observed}", incident.reason_sentence)
+    yield Step(incident.opened_at, "Confirmed, and flapping" if incident.flapping else "Confirmed")
+    if incident.acknowledged_at:
+        text = f"Acknowledged by {incident.acknowledged_by}"
+        yield Step(incident.acknowledged_at, text, incident.note)
+    if incident.resolved_at:
+        yield Step(incident.resolved_at, incident.get_resolution_display())
+    for delivery in incident.deliveries.order_by("pk")[:_MOST_DELIVERIES]:
+        attempts = f" after {counted(delivery.attempts, 'attempt')}" * (delivery.attempts > 1)
+        is_held = delivery.state == Delivery.State.WAITING and delivery.was_held
+        state = (
+            "held for maintenance or a delay" if is_held else delivery.get_state_display().lower()
+        )
+        yield Step(
+            delivery.sent_at or delivery.created_at,
+            f"{delivery}: {state}{attempts}",
+            delivery.error,
+        )

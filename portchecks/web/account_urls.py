@@ -15,6 +15,8 @@ OFFERED = {
     "account_confirm_email",
     "account_email_verification_sent",
     "account_reauthenticate",
+    "account_request_reauthentication_code",
+    "account_confirm_reauthentication_code",
     "account_change_password",
     "account_set_password",
     "account_reset_password",

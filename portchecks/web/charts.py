@@ -44,7 +44,7 @@ def line_chart(
 
 def _round_up(value: float) -> float:
     if value <= 0:
-        return 1
+        return 10
     power = 10.0 ** math.floor(math.log10(value))
     return next(step * power for step in (1, 2, 5, 10) if step * power >= value)
 

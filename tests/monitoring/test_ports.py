@@ -25,7 +25,7 @@ def test_reads(text, ports):
     ("text", "cause"),
     [
         ("", "Enter a port"),
-        *((text, "1 to 65535") for text in ("0", "65536", "-1", "80-", "ssh", "44.5", "8.000")),
+        *((text, "1 to 65535") for text in ("0", "65536", "-1", "80-", "shh", "44.5", "8.000")),
         ("8,080", "thousands"),
         ("3 306", "thousands"),
         ("90-80", "backwards"),

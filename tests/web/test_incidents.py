@@ -18,7 +18,7 @@ def test_ongoing_come_first_then_the_newest(member, check, open_incident):
     response = member.get(URL)
     assert list(response.context["page"]) == [ongoing, newer, older]
     assert "2 h" in response.text
-    assert reverse("server", args=[check.server_id]) in response.text
+    assert reverse("incident", args=[ongoing.pk]) in response.text
 
 
 def test_outlives_its_server(member, server, check, open_incident):

@@ -28,10 +28,10 @@ def test_servers_come_in_the_order_of_their_worst_port(member, team, other_team,
 
     context = member.get(URL).context
 
-    statuses = [row.status for row in context["rows"]]
-    assert statuses == ["deviating", "stale", "pending", "ok", "paused", None]
+    statuses = [row.ports[0].condition if row.ports else None for row in context["rows"]]
+    assert statuses == ["down", "stale", "pending", "ok", "paused", None]
     assert [port.number for port in context["rows"][0].ports] == [443, 80]
-    assert context["totals"] == dict(deviating=1, unknown=0, stale=1, pending=1, ok=2, paused=1)  # noqa: C408
+    assert [count for _, count, _ in context["totals"]] == [0, 1, 0, 1, 1, 2, 1]
 
 
 def test_paging_puts_deviations_first_in_a_fixed_number_of_queries(member, team, probed):

@@ -98,6 +98,7 @@ def test_totp_and_a_recovery_code_guard_the_admin_too(client, owner):
     owner.save()
     credentials = {"login": owner.email, "password": PASSWORD}
     client.post("/accounts/login/", credentials)
+    client.post("/accounts/reauthenticate/", {"password": PASSWORD})
     secret = client.get("/accounts/2fa/totp/activate/").context["form"].secret
     code = format_hotp_value(hotp_value(secret, int(time.time()) // 30))
     shown = client.post("/accounts/2fa/totp/activate/", {"code": code}, follow=True)

@@ -59,6 +59,7 @@ def test_a_colleague_sees_changes_with_no_worker_running(install, page, listener
     bob = sign_in(page, stack, "bob", "/teams/acme/?search=web&sort=name")
     bob.get_by_label("Select web-03").check()
     bob.get_by_label("Port", exact=True).fill("80, 4")
+    bob.wait_for_timeout(1000)  # Until the browser has scrolled smoothly to that field.
     bob.evaluate("scrollTo({top: 200, behavior: 'instant'}); window.neverReloaded = true")
     polls = []
     bob.on("request", lambda request: polls.append(request.url))
@@ -115,8 +116,8 @@ def test_single_sign_on(install, page):
         )
         prepare(stack)
         for email, verified, heading in (
-            ("ann@acme.test", False, "closed"),
-            ("stranger@acme.test", True, "closed"),
+            ("ann@acme.test", False, "no sign-up"),
+            ("stranger@acme.test", True, "no sign-up"),
             ("ann@acme.test", True, "Operations"),
         ):
             provider.claims = {"sub": email, "email": email, "email_verified": verified}

@@ -60,7 +60,7 @@ def test_plain_commands_with_two_beats_and_two_workers(install, listener, smtp_s
     stack.start_plain(beats=2)
     with type(listener)() as steady:
         stack.add_checks(
-            f"shop,127.0.0.1,{listener.port},open,10s", f"shop,127.0.0.1,{steady.port},open,10s"
+            f"shop,127.0.0.1,{listener.port},open,10s", f"steady,127.0.0.1,{steady.port},open,10s"
         )
         stop_and_start(listener, smtp_server)
     assert min(later - earlier for earlier, later in pairwise(steady.accepted)) > 5

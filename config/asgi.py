@@ -1,7 +1,10 @@
 from django.core.asgi import get_asgi_application
 
-application = get_asgi_application()
+_django = get_asgi_application()
 
-from portchecks.operations import watchdog  # noqa: E402 (It needs the models.)
+# These need the models.
+from portchecks.operations import watchdog  # noqa: E402
+from portchecks.web.body_limit import with_body_limit  # noqa: E402
 
+application = with_body_limit(_django)
 watchdog.start()

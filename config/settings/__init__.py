@@ -1,6 +1,7 @@
 """Django's settings, a module per subject. Nothing outside this package reads the environment."""
 
 from config.settings.accounts import *
+from config.settings.api import *
 from config.settings.database import *
 from config.settings.mail import *
 from config.settings.product import *
@@ -16,6 +17,7 @@ INSTALLED_APPS = [
     "portchecks.operations",
     "portchecks.web",
     *WEB_APPS,
+    *API_APPS,
     "django_celery_beat",
 ]
 

@@ -91,5 +91,7 @@ TEMPLATES = [
     }
 ]
 
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 << 20  # Pasted text and JSON. A file may be larger.
+
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # Served from where they are installed, with no collectstatic.

@@ -38,6 +38,11 @@ def actor() -> Actor:
     return _actor.get()
 
 
+def act_as(someone: Actor) -> None:
+    """Inside `acting_as`, for work that learns only later who is acting."""
+    _actor.set(someone)
+
+
 def person(user: User) -> Actor:
     return Actor(ActorKind.PERSON, user.email)
 

@@ -52,7 +52,7 @@ def save_channel(
         action = "changed" if stored else "added"
         audit.record(channel.team, action, "channel", channel.name, before=before, after=after)
     if is_new_address and not channel.confirmed:
-        ask_to_confirm(channel)
+        transaction.on_commit(lambda: ask_to_confirm(channel))
     return channel
 
 

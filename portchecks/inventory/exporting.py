@@ -2,9 +2,11 @@
 
 import csv
 import io
+from django.http import HttpResponse
 from collections.abc import Callable, Iterator
 
 from portchecks.accounts.models import Team
+from portchecks.inventory.exporting_yaml import export_yaml
 from portchecks.inventory.models import Check
 from portchecks.inventory.spelling import spell
 from portchecks.inventory.spreadsheets import guard
@@ -38,4 +40,13 @@ def export_csv(team: Team) -> Iterator[str]:
         yield text.getvalue()
 
 
-EXPORTERS: dict[str, Callable[[Team], Iterator[str]]] = {"csv": export_csv}
+EXPORTERS: dict[str, Callable[[Team], Iterator[str]]] = {"csv": export_csv, "yaml": export_yaml}
+MEDIA_TYPES = {"csv": "text/csv", "yaml": "application/yaml"}
+
+
+def download(team: Team, form: str) -> HttpResponse:
+    return HttpResponse(
+        EXPORTERS[form](team),
+        content_type=f"{MEDIA_TYPES[form]}; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{team.slug}.{form}"'},
+    )

@@ -78,5 +78,11 @@ def _covered(window: Window, server_ids: Collection[int]) -> Collection[int]:
     return {window.server_id} & set(server_ids) if window.server_id else server_ids
 
 
+def fields_of(window: Window) -> dict[str, Any]:
+    """With the server by name."""
+    fields = {name: getattr(window, name) for name in FIELDS}
+    return fields | {"server": window.server.name if window.server else ""}
+
+
 def _spelt(window: Window) -> dict[str, str]:
-    return spell_all({name: value for name in FIELDS if (value := getattr(window, name))})
+    return spell_all({name: value for name, value in fields_of(window).items() if value})

@@ -74,9 +74,10 @@ def wait(clock):
 
 
 @pytest.fixture
-def add_channel(team):
+def add_channel(team, django_capture_on_commit_callbacks):
     def add(kind, settings, **fields):
-        return save_channel(Channel(team=team, kind=kind), settings, **fields)
+        with django_capture_on_commit_callbacks(execute=True):
+            return save_channel(Channel(team=team, kind=kind), settings, **fields)
 
     return add
 

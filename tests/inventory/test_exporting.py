@@ -1,4 +1,9 @@
 import csv
+import json
+from contextlib import suppress
+from datetime import date, time
+import jsonschema
+import yaml
 
 import pytest
 from django.core.exceptions import ValidationError
@@ -8,7 +13,10 @@ from hypothesis import strategies as st
 from monitoring.intervals import INTERVALS
 from portchecks.inventory import writes
 from portchecks.inventory.exporting import export_csv
-from portchecks.inventory.models import Check, Server
+from portchecks.inventory import maintenance, profiles, tagging
+from portchecks.inventory.exporting_yaml import export_yaml
+from tests.support.stack import ROOT
+from portchecks.inventory.models import Check, Profile, Server, Tag, Window
 from portchecks.inventory.validation import CHECK_OPTIONS
 
 texts = st.text("=+-@'\",;|#` aÃ©", max_size=6) | st.text(max_size=12)
@@ -70,3 +78,44 @@ def test_cells_stay_text_in_a_spreadsheet(team, load, exported, text, cell):
     [row] = csv.reader(exported())
     assert row[0] == row[5] == cell
     assert load("".join(export_csv(team))).is_empty
+
+
+SCHEMA = json.loads((ROOT / "portchecks/web/static/portchecks/checks.schema.json").read_text())
+few_ports = st.sets(st.integers(1, 5), max_size=3)
+names = texts | st.sampled_from(["null", "no", "23:00", "1e3", "a: b"])
+
+
+def whole(team):
+    return (
+        stored(team),
+        sorted(team.servers.values_list("name", "profile__name"), key=str),
+        sorted(Tag.objects.of(team).values_list("server__name", "name")),
+        sorted(team.profiles.values_list(*profiles.FIELDS)),
+        sorted(map(maintenance.fields_of, team.windows.all()), key=str),
+    )
+
+
+@settings(max_examples=40, suppress_health_check=list(HealthCheck))
+@given(names, st.lists(st.tuples(servers, few_ports, options, few_ports, st.booleans()), min_size=1, max_size=3))
+def test_yaml_is_the_identity_for_the_whole_set_up(team, other_team, load, name, inventory):
+    for model in (Server, Profile):
+        model.objects.filter(team=team).delete()
+    anchor = writes.create_server(team, host="empty.test")
+    for fields, ports, check_options, deleted, follows in inventory:
+        with suppress(ValidationError):
+            server = writes.create_server(team, **fields)
+            tagging.set_tags(server, ["1", "prod"][: len(ports)])
+            writes.create_checks(server, ports or [9], **check_options)
+            profile = team.profiles.first() or profiles.create_profile(
+                team, name=name, open_ports=[1, 2], closed_ports=[3]
+            )
+            profiles.apply_profile(team, team.servers.filter(pk=server.pk), profile if follows else None)
+            writes.delete_checks(server.checks.filter(port__in=deleted))
+            when = {"first_day": date(2030, 1, 1), "at": time(23), "minutes": 5, "repeat": "weekly"}
+            maintenance.save_window(Window(team=team), name=name, server=anchor, weekdays=[4], **when)
+    file = "".join(export_yaml(team))
+    jsonschema.validate(yaml.safe_load(file), SCHEMA)
+    load(file, into=other_team, prune=True)
+    assert whole(other_team) == whole(team)
+    assert "".join(export_yaml(other_team)) == file
+    assert load(file, prune=True).is_empty

@@ -24,6 +24,10 @@ PUBLIC = {
     "account_email_verification_sent",
     "socialaccount_login_cancelled",
     "invitation",
+    "badge",
+    "api:schema",
+    "api:docs",
+    "api:unknown",
     "acknowledge_link",
     "subscription",
     "account_reset_password",
@@ -41,8 +45,10 @@ OWNED = {
     "incident_id",
     "channel_id",
     "window_id",
+    "token_id",
+    "badge_id",
 }
-FOR_OWNERS = {"team_settings", "rename_team", "delete_team", "change_member", "withdraw_invitation"}
+FOR_OWNERS = {"add_token", "revoke_token", "team_settings", "rename_team", "delete_team", "change_member", "withdraw_invitation"}
 EVERY_FORM = {
     "host": "127.0.0.2",
     "family": "both",
@@ -83,6 +89,9 @@ def urls(team, server, check, open_incident):
         "channel_id": team.channels.get().pk,
         "window_id": window.pk,
         "kind": "slack",
+        "token_id": team.tokens.create().pk,
+        "badge_id": team.badges.create(server=server).pk,
+        "pk": server.pk,
         "slug": team.slug,
         "server_id": server.pk,
         "check_id": check.pk,

@@ -14,6 +14,8 @@ PAGES = [
     "/teams/acme/incidents/",
     "/teams/acme/settings/",
     "/teams/acme/profiles/",
+    "/teams/acme/import/",
+    "/teams/acme/automation/",
     "/teams/acme/channels/",
     "/teams/acme/channels/add/ntfy/",
     "/teams/acme/maintenance/add/",
@@ -109,3 +111,20 @@ def test_pages_are_accessible_and_fit(browser, live_server, probed, open_inciden
         if browser.evaluate("document.documentElement.scrollWidth") > width:
             found[url] = "too wide"
     assert found == {}
+
+
+def test_an_upload_is_previewed_and_then_imported(browser):
+    browser.get_by_role("link", name="Import").click()
+    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"Host;Port\r\na.acme.test;80"}
+    browser.get_by_label("File", exact=True).set_input_files(file)
+    browser.get_by_role("button", name="Preview").click()
+    expect(browser.get_by_text("This would happen.")).to_be_visible()
+    assert not Check.objects.exists()
+    browser.get_by_role("button", name="Import").click()
+    expect(browser.get_by_text("Imported.")).to_be_visible()
+    assert Check.objects.get().port == 80
+
+
+def test_the_apis_docs_load_from_this_server(browser, live_server):
+    browser.goto(f"{live_server.url}/api/v1/docs/")
+    expect(browser.get_by_text("/verify/")).to_be_visible()

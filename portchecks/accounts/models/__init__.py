@@ -1,6 +1,7 @@
 from portchecks.accounts.models.audit import ActorKind, AuditEntry
 from portchecks.accounts.models.people import User
 from portchecks.accounts.models.teams import Activity, Invitation, Membership, Role, Team
+from portchecks.accounts.models.tokens import Token
 
 __all__ = [
     "Activity",
@@ -9,6 +10,6 @@ __all__ = [
     "Invitation",
     "Membership",
     "Role",
-    "Team",
+    "Team", "Token",
     "User",
 ]

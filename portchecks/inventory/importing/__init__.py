@@ -3,12 +3,17 @@
     formats   bytes to entries, by a reader for each format
     wishes    entries to one wish for each server and port, free of contradictions
     planning  wishes and what is stored to a plan, by the rules in `validation`
+    setup     the same for what only our YAML holds: tags, profiles and windows
     report    a plan to text
 
 Only the last step, storing the plan, holds a lock.
 """
 
-from typing import BinaryIO
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO, Protocol, TypeVar
+
+from django.core.exceptions import ValidationError
 
 from portchecks.accounts import audit
 from portchecks.accounts.models import Team
@@ -16,40 +21,70 @@ from portchecks.inventory import storage
 from portchecks.inventory.importing.entries import Findings, ImportRefused
 from portchecks.inventory.importing.formats import read_entries
 from portchecks.inventory.importing.planning import Plan, Snapshot, make_plan
+from portchecks.inventory.importing.setup import SetupPlan, blank_setup
 from portchecks.inventory.importing.wishes import gather_wishes
 
 __all__ = ["ImportRefused", "Plan", "import_file"]
 
+_Item = TypeVar("_Item")
 
-def import_file(team: Team, file: BinaryIO, *, prune: bool = False, dry_run: bool = False) -> Plan:
-    """Returns what was done, or would be. Raises ImportRefused with every problem found."""
-    findings = Findings()
-    wishes = gather_wishes(read_entries(file, findings), findings)
+
+class Track(Protocol):
+    def __call__(self, items: Iterable[_Item], /, *, description: str) -> Iterable[_Item]: ...
+
+
+def _untracked(items: Iterable[_Item], /, *, description: str) -> Iterable[_Item]:
+    return items
+
+
+def import_file(
+    team: Team,
+    file: BinaryIO,
+    *,
+    prune: bool = False,
+    dry_run: bool = False,
+    path: Path | None = None,
+    track: Track = _untracked,
+) -> Plan:
+    """Returns what was done, or would be. Raises ImportRefused with every problem found.
+
+    Only with its `path` may the file be a database.
+    """
+    findings, setup = Findings(), blank_setup(team)
+    entries = track(read_entries(file, findings, setup, path), description="Reading")
+    wishes = gather_wishes(entries, findings)
     if prune and not wishes and not findings.problems:
         raise ImportRefused.because("The file lists no checks, so pruning would delete them all.")
+    rest = SetupPlan(team, setup, findings, prune=prune)
     snapshot = Snapshot.take(team)
-    plan = make_plan(wishes, snapshot, findings, prune=prune)
+    plan = make_plan(wishes, snapshot, findings, prune=prune, setup_changes=rest.changes)
     if dry_run or plan.is_empty:
         return plan
-    with storage.team_lock(team.pk):
-        if (current := Snapshot.take(team)) != snapshot:
-            plan = make_plan(wishes, current, findings, prune=prune)
-        _store(plan)
-        for action, kind, rows in (
-            ("imported", "check", plan.new_checks),
-            ("changed by import", "check", [change.row for change in plan.changed_checks]),
-            ("changed by import", "server", [change.row for change in plan.changed_servers]),
-            ("pruned", "check", plan.pruned_checks),
-        ):
-            audit.record_bulk(team, action, kind, len(rows), rows)
+    try:
+        with storage.team_lock(team.pk):
+            if (current := Snapshot.take(team)) != snapshot:
+                plan = make_plan(wishes, current, findings, prune=prune, setup_changes=rest.changes)
+            _store(team, plan, track)
+            rest.store()
+    except ValidationError as refusal:  # Someone else changed the team meanwhile.
+        raise ImportRefused.because(" ".join(refusal.messages)) from None
     return plan
 
 
-def _store(plan: Plan) -> None:
+def _store(team: Team, plan: Plan, track: Track) -> None:
     # New rows go first. They are most of the work, and lock nothing that a running probe needs.
     storage.add_servers(plan.new_servers)
-    storage.add_checks(plan.new_checks)
+    for piece in track(list(storage.pieces(plan.new_checks)), description="Storing"):
+        storage.add_checks(piece)
+    storage.relink([check.pk for check in plan.new_checks] if team.profiles.exists() else [])
     storage.remove_checks([check.pk for check in plan.pruned_checks])
     storage.remove_servers([server.pk for server in plan.pruned_servers])
     storage.change_checks(plan.changed_checks)
     storage.change_servers(plan.changed_servers)
+    for action, kind, rows in (
+        ("imported", "check", plan.new_checks),
+        ("changed by import", "check", [change.row for change in plan.changed_checks]),
+        ("changed by import", "server", [change.row for change in plan.changed_servers]),
+        ("pruned", "check", plan.pruned_checks),
+    ):
+        audit.record_bulk(team, action, kind, len(rows), rows)

@@ -14,7 +14,7 @@ MAX_PROBLEMS = 1000
 class Entry(NamedTuple):
     """Checks on one server. A field that is left out keeps its stored value, or the default."""
 
-    line: int
+    line: int | None  # None in a format that has no lines.
     server: Fields  # `host`, normalised, and perhaps `name` and `family`.
     ports: Sequence[int]
     options: Fields
@@ -52,4 +52,24 @@ class Findings:
             raise ImportRefused([stop, *self.problems])
 
     def note(self, line: int | None, sentence: str) -> None:
-        self.notes.append(Remark(line, sentence))
+        if len(self.notes) < MAX_PROBLEMS:
+            self.notes.append(Remark(line, sentence))
+        elif len(self.notes) == MAX_PROBLEMS:
+            self.notes.append(Remark(None, "More was skipped or changed than is listed here."))
+
+
+class Grouping(NamedTuple):
+    tags: list[str]
+    profile: str
+
+
+@dataclass
+class Setup:
+    """What our own YAML holds beside checks, by name. Profiles and windows come with their line."""
+
+    known_profiles: dict[str, Fields]
+    usual_interval: int
+    is_whole: bool = False  # Whether the file can speak of these things at all.
+    profiles: dict[str, tuple[int | None, Fields]] = field(default_factory=dict)
+    servers: dict[str, Grouping] = field(default_factory=dict)
+    windows: dict[str, tuple[int | None, Fields]] = field(default_factory=dict)

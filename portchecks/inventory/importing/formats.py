@@ -1,21 +1,82 @@
 """Picks the reader for a file, by its content."""
 
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 import charset_normalizer
 
-from portchecks.inventory.importing.delimited import read_delimited
-from portchecks.inventory.importing.entries import MAX_FILE_MB, Entry, Findings, ImportRefused
+from portchecks.inventory.importing.entries import (
+    MAX_FILE_MB,
+    Entry,
+    Findings,
+    ImportRefused,
+    Setup,
+)
+from portchecks.inventory.importing.readers import (
+    delimited,
+    file_sd,
+    gatus,
+    kuma,
+    masscan,
+    nmap,
+    own_yaml,
+    plain,
+    trees,
+    workbook,
+)
 
 MAX_FILE_BYTES = MAX_FILE_MB * 2**20
+_SNIFFED_CHARACTERS = 200_000
+_YAML = re.compile(r"^(?:servers|endpoints|profiles|maintenance):(?:\s|$)|^\s*-\s+\{?(?:targets|labels):", re.M)
+_JSON = re.compile(r"\s*(?:\{|\[\s*[{\]])")
 
 
-def read_entries(file: BinaryIO, findings: Findings) -> Iterator[Entry]:
+def read_entries(file: BinaryIO, findings: Findings, setup: Setup, path: Path | None) -> Iterator[Entry]:
     data = file.read(MAX_FILE_BYTES + 1)
+    if data.startswith(b"SQLite format 3\0"):
+        if path is None:
+            raise ImportRefused.because("A database can be imported only by its path, with import_checks.")
+        return kuma.read_database(path, findings)
     if len(data) > MAX_FILE_BYTES:
         raise ImportRefused.because(f"The file is larger than the limit of {MAX_FILE_MB} MB.")
-    return read_delimited(_as_text(data), findings)
+    if data.startswith(b"PK\x03\x04"):
+        return workbook.read_workbook(data, findings)
+    return _read_text(_as_text(data), findings, setup)
+
+
+def _read_text(text: str, findings: Findings, setup: Setup) -> Iterator[Entry]:
+    start = text[:_SNIFFED_CHARACTERS].replace("\r", "\n")
+    if delimited.has_header(start):
+        return delimited.read_delimited(text, findings)
+    if start.lstrip().startswith("<"):
+        return nmap.read_xml(text, findings)
+    if nmap.GREPABLE.search(start):
+        return nmap.read_grepable(text, findings)
+    if masscan.LIST.search(start):
+        return masscan.read_list(text, findings)
+    if _JSON.match(start):
+        if masscan.JSON.match(start):
+            return masscan.read_json(text, findings)
+        return _read_tree(trees.load_json(text), findings, setup)
+    if _YAML.search(start):
+        return _read_tree(trees.load_yaml(text), findings, setup)
+    if plain.looks_like_it(start):
+        return plain.read_lines(text, findings)
+    return delimited.read_delimited(text, findings)  # It says what a header should look like.
+
+
+def _read_tree(tree: object, findings: Findings, setup: Setup) -> Iterator[Entry]:
+    if isinstance(tree, list):
+        return file_sd.read(tree, findings)
+    if isinstance(tree, dict) and "monitorList" in tree:
+        return kuma.read_monitors(trees.mappings(tree, "monitorList"), findings)
+    if isinstance(tree, dict) and "endpoints" in tree:
+        return gatus.read(tree, findings)
+    if isinstance(tree, dict) and "servers" in tree:
+        return own_yaml.read(tree, findings, setup)
+    raise ImportRefused.because("The file has no list of servers, endpoints, monitors or targets.")
 
 
 def _as_text(data: bytes) -> str:

@@ -1,6 +1,7 @@
 """Compares what a file wishes with what is stored. Nothing here writes."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -38,6 +39,7 @@ class Plan:
     """Every check in it has its `server` at hand, so that a preview needs no query."""
 
     notes: list[Remark]
+    setup_changes: Sequence[str] = ()
     new_servers: list[Server] = field(default_factory=list)
     changed_servers: list[Change[Server]] = field(default_factory=list)
     pruned_servers: list[Server] = field(default_factory=list)
@@ -49,15 +51,15 @@ class Plan:
     @property
     def is_empty(self) -> bool:
         return not (
-            self.new_checks or self.changed_checks or self.pruned_checks or self.changed_servers
+            self.new_checks or self.changed_checks or self.pruned_checks or self.new_servers or self.changed_servers or self.setup_changes
         )
 
 
 def make_plan(
-    wishes: dict[str, ServerWish], snapshot: Snapshot, findings: Findings, *, prune: bool
+    wishes: dict[str, ServerWish], snapshot: Snapshot, findings: Findings, *, prune: bool, setup_changes: Sequence[str]
 ) -> Plan:
     """Raises ImportRefused if this or an earlier step found a problem."""
-    planner = _Planner(snapshot, findings, prune, Plan(findings.notes))
+    planner = _Planner(snapshot, findings, prune, Plan(findings.notes, setup_changes))
     for name, wish in wishes.items():
         planner.plan_checks(planner.plan_server(name, wish), wish)
     if prune:
@@ -104,7 +106,7 @@ class _Planner:
                 before_interval = stored["interval"] if stored else None
                 validation.require_allowed_interval(team, fields["interval"], before_interval)
             except ValidationError as error:
-                if line != refused_line:  # The ports of one line share their faults.
+                if line is None or line != refused_line:  # The ports of one line share their faults.
                     self._refuse(line, error)
                 refused_line = line
                 continue
@@ -123,7 +125,7 @@ class _Planner:
             total = len(wish.checks) + (0 if self.prune else len(unlisted))
             validation.require_room_on_server(server.name, total)
         except ValidationError as error:
-            self._refuse(max(check.line for check in wish.checks.values()), error)
+            self._refuse(max(check.line or 0 for check in wish.checks.values()) or None, error)
 
     def prune_server(self, name: str) -> None:
         pk, *values = self.snapshot.servers[name]

@@ -22,6 +22,7 @@ def describe(plan: Plan, *, most: int | None) -> Iterator[str]:
     yield from _first(most, moved, len(plan.changed_servers))
     changed = (f"~ {_check(change.row)}: {_edits(change)}" for change in plan.changed_checks)
     yield from _first(most, changed, len(plan.changed_checks))
+    yield from plan.setup_changes
     yield from (f"- {_check(check)}" for check in plan.pruned_checks)
     yield from (f"- {server.name}, the whole server" for server in plan.pruned_servers)
     yield (

@@ -14,12 +14,12 @@ from portchecks.inventory.validation import Fields, clean_name
 
 
 class CheckWish(NamedTuple):
-    line: int
+    line: int | None
     fields: Fields
 
 
 class ServerWish(NamedTuple):
-    line: int
+    line: int | None
     fields: Fields
     checks: dict[int, CheckWish]  # By port.
 
@@ -48,16 +48,20 @@ def _add(entry: Entry, wishes: dict[str, ServerWish]) -> None:
     if server.fields != fields:
         raise ValueError(
             f"The server {name} has a different {_differing(server.fields, fields)} "
-            f"on line {server.line}."
+            f"{_where(server.line)}."
         )
     wish = CheckWish(entry.line, entry.options)
     for port in entry.ports:
         earlier = server.checks.setdefault(port, wish)
         if earlier.fields != wish.fields:
             raise ValueError(
-                f"Port {port} of {name} is also on line {earlier.line}, with a different value "
+                f"Port {port} of {name} is also {_where(earlier.line)}, with a different value "
                 f"for {_differing(earlier.fields, wish.fields)}."
             )
+
+
+def _where(line: int | None) -> str:
+    return f"on line {line}" if line else "elsewhere in the file"
 
 
 def _differing(one: Fields, other: Fields) -> str:

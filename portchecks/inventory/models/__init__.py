@@ -6,7 +6,9 @@ from portchecks.inventory.models.state import CheckState, StateChange
 from portchecks.inventory.models.tag import Tag
 from portchecks.inventory.models.window import Window
 
-__all__ = [
+from portchecks.inventory.models.badge import Badge
+
+__all__ = ["Badge", 
     "Check",
     "CheckState",
     "Profile",

@@ -17,7 +17,7 @@ from portchecks.alerts.models import Channel
 from portchecks.alerts.models.channel import MEMBERS
 from portchecks.alerts.routing import ensure_members_channels
 from portchecks.web.access import get_own, get_team, person
-from portchecks.web.forms.base import show_refusal, submitted, writing
+from portchecks.web.forms.base import submitted, writing
 from portchecks.web.forms.fields import VERBATIM, TagsField
 from portchecks.web.forms.page import form_page
 
@@ -102,11 +102,9 @@ def _edit(request: HttpRequest, channel: Channel, title: str) -> HttpResponse:
     back = reverse("channels", args=[channel.team.slug])
     if form.is_valid():
         fields = {name: form.cleaned_data.pop(name) for name in channel_writes.FIELDS}
-        try:  # Not in a transaction, since it may send mail.
+        with writing(form):
             channel_writes.save_channel(channel, form.cleaned_data, **fields)
-        except ValidationError as refusal:
-            show_refusal(form, refusal)
-        else:
+        if not form.errors:
             if is_new and channel.kind == "webhook":
                 secret = channel.settings["secret"]
                 context = {"team": channel.team, "what": "signing secret", "secret": secret}

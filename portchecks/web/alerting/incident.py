@@ -15,7 +15,7 @@ from portchecks.alerts import responding
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.web.access import get_own
 from portchecks.web.live import render_live
-from portchecks.web.wording import counted
+from monitoring.counting import counted
 
 _MOST_DELIVERIES = 200
 

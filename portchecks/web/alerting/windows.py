@@ -15,12 +15,13 @@ from portchecks.inventory import maintenance
 from portchecks.inventory.models import Server, Window
 from portchecks.web.access import get_own, get_team, person
 from portchecks.web.forms.base import submitted, writing
+from portchecks.web.forms.fields import ServerField
 from portchecks.web.forms.page import form_page
 
 
 class WindowForm(forms.Form):
     name = forms.CharField(help_text="Such as Patch night.")
-    server = forms.CharField(required=False, help_text="Optional. Its name.")
+    server = ServerField()
     tag = forms.CharField(
         required=False, help_text="Optional. With neither, it covers the whole team."
     )
@@ -40,13 +41,7 @@ class WindowForm(forms.Form):
     def __init__(self, window: Window, data: Any) -> None:
         initial = model_to_dict(window, maintenance.FIELDS) | {"server": window.server}
         super().__init__(data, initial=initial)
-        self._servers = Server.objects.of(window.team)
-
-    def clean_server(self) -> Server | None:
-        name = self.cleaned_data["server"]
-        if name and not (server := self._servers.filter(name=name).first()):
-            raise ValidationError(f"The team has no server named {name}.")
-        return server if name else None
+        ServerField.offer(self.fields["server"], window.team)
 
 
 def window_list(request: HttpRequest, slug: str) -> HttpResponse:

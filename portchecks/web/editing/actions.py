@@ -1,4 +1,4 @@
-"""Pause, resume and check now, for one check or for all of a server's."""
+"""The buttons that pause, resume and check now, for one check or for all of a server's."""
 
 from collections.abc import Callable
 
@@ -12,28 +12,10 @@ from monitoring.services import PROBE_WARNINGS
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
 from portchecks.probing import dispatch
+from portchecks.probing.actions import Action
 from portchecks.web.access import get_check, get_server
 from portchecks.web.live import is_refresh
-from portchecks.web.wording import counted
-
-# An action returns the sentence that says what it did.
-Action = Callable[[QuerySet[Check]], str]
-
-
-def pause(checks: QuerySet[Check]) -> str:
-    return f"Paused {counted(writes.set_paused(checks, True), 'port')}."
-
-
-def resume(checks: QuerySet[Check]) -> str:
-    resumed = writes.set_paused(checks, False)
-    dispatch.check_now(checks)
-    return f"Resumed {counted(resumed, 'port')}."
-
-
-def check_now(checks: QuerySet[Check]) -> str:
-    if count := dispatch.check_now(checks):
-        return f"Checking {counted(count, 'port')} now."
-    return "Nothing to check: resume a port first."
+from monitoring.counting import counted
 
 
 def probe_and_warn(request: HttpRequest, checks: QuerySet[Check]) -> None:

@@ -15,23 +15,11 @@ from portchecks.inventory import profiles, tagging, writes
 from portchecks.inventory.filters import Filter
 from portchecks.inventory.models import Check, Server
 from portchecks.web.access import get_team
-from portchecks.web.editing import actions
+from portchecks.probing.actions import ACTIONS, act_on_many
 from portchecks.web.forms.base import writing
 from portchecks.web.forms.fields import ProfileField, TagsField, interval_field
 from portchecks.web.forms.page import form_page
-from portchecks.web.wording import counted
-
-ACTIONS = {
-    "check_now": "Check now",
-    "pause": "Pause",
-    "resume": "Resume",
-    "interval": "Set interval",
-    "tag": "Add tags",
-    "untag": "Remove tags",
-    "profile": "Apply a profile",
-    "delete": "Delete",
-}
-
+from monitoring.counting import counted
 
 class BulkForm(forms.Form):
     action = forms.ChoiceField(choices=ACTIONS.items())
@@ -60,38 +48,10 @@ def bulk_action(request: HttpRequest, slug: str) -> HttpResponse:
         if form.cleaned_data["action"] == "delete" and "confirmed" not in request.POST:
             return _confirm_deletion(request, team, back, servers, checks, wanted)
         with writing(form):
-            messages.success(request, _act(team, servers, checks, wanted, form.cleaned_data))
+            messages.success(request, act_on_many(team, servers, checks, wanted, form.cleaned_data))
     for errors in form.errors.values():
         messages.error(request, f"Nothing was changed. {errors[0]!s}")
     return redirect(back)
-
-
-def _act(
-    team: Team,
-    servers: QuerySet[Server],
-    checks: QuerySet[Check],
-    wanted: Filter,
-    fields: dict[str, Any],
-) -> str:
-    match fields["action"]:
-        case "interval":
-            changed = writes.set_interval(team, checks, fields["interval"])
-            return f"Changed the interval of {counted(changed, 'port')}."
-        case "tag":
-            return f"Tagged {counted(tagging.add_tags(team, servers, fields['tags']), 'server')}."
-        case "untag":
-            changed = tagging.remove_tags(team, servers, fields["tags"])
-            return f"Untagged {counted(changed, 'server')}."
-        case "profile":
-            profile = profiles.profile_named(team, fields["profile"]) if fields["profile"] else None
-            changed = profiles.apply_profile(team, servers, profile)
-            return f"Set the profile of {counted(changed, 'server')}."
-        case "delete" if wanted.narrows_checks:
-            return f"Deleted {counted(writes.delete_checks(checks), 'check')}."
-        case "delete":
-            return f"Deleted {counted(writes.delete_servers(team, servers), 'server')}."
-    action: actions.Action = getattr(actions, fields["action"])
-    return action(checks)
 
 
 def _confirm_deletion(

@@ -12,7 +12,7 @@ from portchecks.web.editing.actions import probe_and_warn
 from portchecks.web.forms.base import submitted, writing
 from portchecks.web.forms.checks import AddChecksForm, EditCheckForm
 from portchecks.web.forms.page import form_page
-from portchecks.web.wording import counted
+from monitoring.counting import counted
 
 
 def add_checks(request: HttpRequest, server_id: int) -> HttpResponse:

@@ -14,7 +14,7 @@ from portchecks.web.access import get_own, get_team
 from portchecks.web.forms.base import submitted, writing
 from portchecks.web.forms.fields import closed_ports_field, interval_field, open_ports_field
 from portchecks.web.forms.page import form_page
-from portchecks.web.wording import counted
+from monitoring.counting import counted
 
 
 class ProfileForm(forms.Form):

@@ -12,7 +12,7 @@ from portchecks.web.editing.actions import probe_and_warn
 from portchecks.web.forms.base import submitted, writing
 from portchecks.web.forms.page import form_page
 from portchecks.web.forms.servers import AddManyServersForm, AddServerForm, EditServerForm
-from portchecks.web.wording import counted
+from monitoring.counting import counted
 
 
 def add_server(request: HttpRequest, slug: str) -> HttpResponse:
@@ -51,7 +51,7 @@ def edit_server(request: HttpRequest, server_id: int) -> HttpResponse:
         "name": "" if server.name == host else server.name,
         "family": server.family,
         "profile": server.profile.name if server.profile else "",
-        "tags": ", ".join(tag.name for tag in server.tags.all()),
+        "tags": ", ".join(server.tag_names),
     }
     form = EditServerForm(server.team, submitted(request), initial=initial)
     if form.is_valid():

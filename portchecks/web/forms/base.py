@@ -18,9 +18,5 @@ def writing(form: forms.BaseForm) -> Iterator[None]:
         with transaction.atomic():
             yield
     except ValidationError as refusal:
-        show_refusal(form, refusal)
-
-
-def show_refusal(form: forms.BaseForm, refusal: ValidationError) -> None:
-    for field, errors in refusal.update_error_dict({}).items():
-        form.add_error(field if field in form.fields else None, ValidationError(errors))
+        for field, errors in refusal.update_error_dict({}).items():
+            form.add_error(field if field in form.fields else None, ValidationError(errors))

@@ -13,7 +13,7 @@ from monitoring.ports import parse_ports
 from monitoring.services import PROBE_WARNINGS, SERVICES
 from monitoring.spans import every
 from portchecks.accounts.models import Team
-from portchecks.inventory.models import Profile
+from portchecks.inventory.models import Profile, Server
 from portchecks.inventory.models.server import FAMILY_LABELS
 from portchecks.inventory.profiles import READY_MADE
 from portchecks.inventory.validation import split_tags
@@ -62,6 +62,25 @@ class ProfileField(forms.ChoiceField):
     def offer(field: Any, team: Team) -> None:
         names = sorted({*Profile.objects.of(team).values_list("name", flat=True), *READY_MADE})
         field.choices = [("", "No profile"), *((name, name) for name in names)]
+
+
+class ServerField(forms.CharField):
+    """By name, since a list of thousands would be no help."""
+
+    team: Team
+
+    def __init__(self) -> None:
+        super().__init__(required=False, help_text="Optional. Its name.")
+
+    @staticmethod
+    def offer(field: Any, team: Team) -> None:
+        field.team = team
+
+    def clean(self, value: Any) -> Server | None:
+        name = super().clean(value)
+        if name and not (server := Server.objects.of(self.team).filter(name=name).first()):
+            raise ValidationError(f"The team has no server named {name}.")
+        return server if name else None
 
 
 def open_ports_field() -> forms.Field:

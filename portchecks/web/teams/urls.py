@@ -1,6 +1,6 @@
 from django.urls import path
 
-from portchecks.web.teams import account, audit_trail, invitation, people, team_edit
+from portchecks.web.teams import account, audit_trail, automation, invitation, people, team_edit
 
 urlpatterns = [
     path("account/", account.account, name="account"),
@@ -11,6 +11,12 @@ urlpatterns = [
     path("teams/<slug:slug>/delete/", team_edit.delete_team, name="delete_team"),
     path("teams/<slug:slug>/leave/", people.leave, name="leave_team"),
     path("teams/<slug:slug>/audit/", audit_trail.audit_trail, name="audit"),
+    path("teams/<slug:slug>/automation/", automation.automation, name="automation"),
+    path("teams/<slug:slug>/tokens/add/", automation.add_token, name="add_token"),
+    path("tokens/<int:token_id>/revoke/", automation.revoke_token, name="revoke_token"),
+    path("teams/<slug:slug>/badges/add/", automation.add_badge, name="add_badge"),
+    path("badges/<int:badge_id>/delete/", automation.delete_badge, name="delete_badge"),
+    path("badges/<token>.svg", automation.badge_image, name="badge"),
     path("members/<int:member_id>/", people.change_member, name="change_member"),
     path("invited/<int:invitation_id>/withdraw/", people.withdraw, name="withdraw_invitation"),
 ]

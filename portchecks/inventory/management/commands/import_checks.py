@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
+from rich.console import Console
+from rich.progress import Progress
 
 from portchecks.accounts.models import Team
 from portchecks.inventory.importing import ImportRefused, import_file
@@ -15,7 +17,7 @@ MOST_CHANGES = 20
 
 
 class Command(TeamCommand):
-    help = "Create or update a team's checks from a CSV file, all or nothing."
+    help = "Create or update a team's checks from a file, all or nothing."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
@@ -26,8 +28,18 @@ class Command(TeamCommand):
     def handle_team(self, team: Team, options: dict[str, Any]) -> None:
         path, verbose = options["file"], options["verbosity"] > 1
         try:
-            with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
-                plan = import_file(team, file, prune=options["prune"], dry_run=options["dry_run"])
+            with (
+                nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file,
+                Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress,
+            ):
+                plan = import_file(
+                    team,
+                    file,
+                    prune=options["prune"],
+                    dry_run=options["dry_run"],
+                    path=None if path == "-" else Path(path),
+                    track=progress.track,
+                )
         except OSError as error:
             raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
         except ImportRefused as refusal:

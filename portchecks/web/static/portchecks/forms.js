@@ -43,3 +43,11 @@ for (const input of document.querySelectorAll("[data-warnings]")) {
   input.addEventListener("input", warn);
   warn();
 }
+
+// A preview holds only for what was in the form when it was made.
+const importing = document.getElementById("import");
+importing?.addEventListener("input", () => document.getElementById("outcome").replaceChildren());
+importing?.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.successful) return;
+  document.getElementById("outcome").textContent = "That did not get through. A file may have 50 MB, and pasted text 10 MB.";
+});

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from portchecks.inventory.importing.columns import READERS, REQUIRED, locate_columns, named_columns
+from portchecks.inventory.importing.readers.columns import READERS, REQUIRED, locate_columns, named_columns
 from portchecks.inventory.importing.entries import Entry, Findings, ImportRefused
 from portchecks.inventory.validation import CHECK_DEFAULTS, SERVER_DEFAULTS, Fields
 

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from portchecks.inventory.importing.columns import count_known
+from portchecks.inventory.importing.readers.columns import count_known, is_header
 from portchecks.inventory.importing.entries import (
     MAX_CHECKS_PER_FILE,
     Entry,
     Findings,
     ImportRefused,
 )
-from portchecks.inventory.importing.table import HEADER_WITHIN_ROWS, Row, read_table
+from portchecks.inventory.importing.readers.table import HEADER_WITHIN_ROWS, Row, read_table
 
 _SEPARATORS = ",;\t|"
 # Room for an empty line after every check.
@@ -29,9 +29,15 @@ def read_delimited(text: str, findings: Findings) -> Iterator[Entry]:
     return read_table(_rows(text, _separator(text), findings), findings)
 
 
+def has_header(start: str) -> bool:
+    separator = _separator(start)
+    filled = filter(str.strip, start.splitlines())
+    return any(is_header(line.split(separator)) for line in islice(filled, HEADER_WITHIN_ROWS))
+
+
 def _separator(text: str) -> str:
     """The one that splits some early line into the most column names."""
-    lines = list(islice(_lines(text), HEADER_WITHIN_ROWS))
+    lines = list(islice(filter(str.strip, text[:_MAX_LINE_LENGTH].splitlines()), HEADER_WITHIN_ROWS))
     return max(
         _SEPARATORS,
         key=lambda separator: max(
@@ -40,10 +46,12 @@ def _separator(text: str) -> str:
     )
 
 
-def _lines(text: str) -> Iterator[str]:
+def lines_of(text: str) -> Iterator[str]:
     for number, line in enumerate(_LINE.finditer(text), start=1):
         if line.end() - line.start() > _MAX_LINE_LENGTH:
             raise ImportRefused.because(f"It has over {_MAX_LINE_LENGTH:,} characters.", number)
+        if number > 2 * _MAX_LINES:
+            raise ImportRefused.because("The file has too many lines.")
         yield line[0]
 
 
@@ -54,7 +62,7 @@ def _rows(text: str, separator: str, findings: Findings) -> Iterator[Row]:
 
     def lines() -> Iterator[str]:
         nonlocal ran_out
-        yield from _lines(text)
+        yield from lines_of(text)
         ran_out = True
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)

@@ -94,6 +94,10 @@ def named_columns(cells: Sequence[str]) -> set[str]:
     return {_COLUMNS[key] for key in map(_key, cells) if key in _COLUMNS}
 
 
+def is_header(cells: Sequence[str]) -> bool:
+    return named_columns(cells[:200]).issuperset(REQUIRED)
+
+
 def count_known(cells: Sequence[str]) -> int:
     return len(named_columns(cells))
 

@@ -1,0 +1,44 @@
+"""The token decides the team, what may be done, and how often."""
+
+import time
+
+from django.conf import settings
+from django.core.cache import cache
+from rest_framework import authentication, exceptions, permissions, throttling
+from rest_framework.request import Request
+
+from portchecks.accounts.models import Token
+from portchecks.accounts.tokens import use_token
+
+
+class BearerToken(authentication.BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Token] | None:
+        scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        if not (token := use_token(secret.strip())):
+            raise exceptions.AuthenticationFailed("The token is unknown, or has been revoked.")
+        return None, token
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class TokenAllows(permissions.BasePermission):
+    message = "This token is read-only."
+
+    def has_permission(self, request: Request, view: object) -> bool:
+        token = request.auth
+        return bool(token) and (request.method in permissions.SAFE_METHODS or not token.read_only)
+
+
+class PerToken(throttling.BaseThrottle):
+    def allow_request(self, request: Request, view: object) -> bool:
+        if not request.auth:
+            return True
+        key = f"api {request.auth.pk} {int(time.time() // 60)}"
+        cache.add(key, 0, 120)
+        return bool(cache.incr(key) <= settings.PORTCHECKS_API_REQUESTS_PER_MINUTE)
+
+    def wait(self) -> float:
+        return 60 - time.time() % 60

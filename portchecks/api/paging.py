@@ -1,0 +1,17 @@
+from typing import Any
+
+from rest_framework import exceptions, pagination
+from rest_framework.request import Request
+
+
+class ById(pagination.CursorPagination):
+    ordering = "id"
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 1000
+
+    def decode_cursor(self, request: Request) -> Any:
+        cursor = super().decode_cursor(request)
+        if cursor and cursor.position is not None and not cursor.position.isdecimal():
+            raise exceptions.NotFound(self.invalid_cursor_message)
+        return cursor

@@ -1,0 +1,116 @@
+from typing import Any
+
+import django_filters
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from monitoring.observations import Expected
+from portchecks.api.base import InstantField, IntervalField, OwnField, Resource, SentenceSerializer
+from portchecks.inventory import writes
+from portchecks.inventory.models import Check, Server, Status
+from portchecks.inventory.validation import refusal
+from portchecks.probing import actions
+from portchecks.probing.timeline import PERIODS, timeline
+
+_EXPECTED = [each.value for each in Expected]
+
+
+class AddressSerializer(serializers.Serializer):
+    address = serializers.CharField()
+    observed = serializers.CharField()
+    reason = serializers.CharField()
+
+
+class CheckSerializer(serializers.Serializer):
+    id = serializers.IntegerField(read_only=True)
+    server = OwnField(Server)
+    port = serializers.IntegerField(min_value=1, max_value=65535)
+    label = serializers.CharField(required=False, allow_blank=True)
+    expected = serializers.ChoiceField(_EXPECTED, required=False)
+    interval = IntervalField(required=False)
+    timeout = serializers.FloatField(required=False)
+    confirmations = serializers.IntegerField(required=False)
+    paused = serializers.BooleanField(required=False)
+    follows_profile = serializers.BooleanField(source="linked", read_only=True)
+    status = serializers.ChoiceField(Status.values, read_only=True)
+    observed = serializers.SerializerMethodField(help_text="Null until the first probe")
+    reason = serializers.CharField(source="state.reason", read_only=True)
+    addresses = AddressSerializer(source="state.observations", many=True, read_only=True)
+    connect_ms = serializers.FloatField(source="state.connect_ms", read_only=True, allow_null=True)
+    probed_at = InstantField(source="state.probed_at_ms", read_only=True, allow_null=True)
+
+    def get_observed(self, check: Check) -> str | None:
+        return check.state.observed or None
+
+
+class PeriodSerializer(serializers.Serializer):
+    period = serializers.ChoiceField(list(PERIODS), default="day")
+
+
+class ResultSerializer(serializers.Serializer):
+    at = InstantField()
+    verdict = serializers.CharField()
+    observed = serializers.CharField()
+    connect_ms = serializers.FloatField(allow_null=True)
+
+
+class SpanSerializer(serializers.Serializer):
+    start = InstantField(source="start_ms")
+    end = InstantField(source="end_ms")
+    state = serializers.CharField(source="kind")
+
+
+class HistorySerializer(serializers.Serializer):
+    start = InstantField(source="past.start_ms")
+    end = InstantField(source="past.end_ms")
+    percent = serializers.DictField(source="past.shares", child=serializers.FloatField())
+    states = SpanSerializer(source="past.spans", many=True)
+    connect_ms = serializers.ListField(
+        source="past.connect_ms",
+        child=serializers.FloatField(allow_null=True),
+        help_text="The mean of each hour, or for a month or a year of each day",
+    )
+    last_results = ResultSerializer(many=True)
+
+
+class CheckFilter(django_filters.FilterSet):
+    server = django_filters.NumberFilter(max_value=2**62, min_value=0)
+    port = django_filters.NumberFilter(max_value=65535, min_value=0)
+    expected = django_filters.ChoiceFilter(choices=[(each, each) for each in _EXPECTED])
+    status = django_filters.ChoiceFilter(choices=Status.choices)
+    tag = django_filters.CharFilter("server__tags__name")
+
+
+class Checks(Resource):
+    serializer_class = CheckSerializer
+    filterset_class = CheckFilter
+
+    def get_queryset(self) -> QuerySet[Any]:
+        return Check.objects.of(self.team).with_status().select_related("state")
+
+    def add(self, fields: dict[str, Any]) -> Check:
+        return writes.create_checks(fields.pop("server"), [fields.pop("port")], **fields)[0]
+
+    def change(self, row: Check, fields: dict[str, Any]) -> None:
+        if fields.pop("server", row.server) != row.server:
+            raise refusal("server", "A check cannot move to another server.")
+        writes.update_check(row, **fields)
+
+    def perform_destroy(self, check: Check) -> None:
+        writes.delete_checks(Check.objects.filter(pk=check.pk))
+
+    @extend_schema(request=None, responses={202: SentenceSerializer})
+    @action(["post"], detail=True, url_path="check-now")
+    def check_now(self, request: Request, pk: str) -> Response:
+        return Response({"message": actions.check_now(Check.objects.filter(pk=self.get_object().pk))}, 202)
+
+    @extend_schema(parameters=[PeriodSerializer], responses=HistorySerializer)
+    @action(["get"], detail=True)
+    def history(self, request: Request, pk: str) -> Response:
+        check, period = self.get_object(), self.valid(PeriodSerializer, request.query_params)["period"]
+        found = {"past": timeline(check, PERIODS[period]), "last_results": check.state.recent_results}
+        return Response(HistorySerializer(found).data)

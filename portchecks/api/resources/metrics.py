@@ -1,0 +1,42 @@
+from collections.abc import Iterator
+
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from rest_framework.request import Request
+
+from portchecks.accounts.models import Team
+from portchecks.api.base import TeamView
+from portchecks.inventory.models import Check, Status
+
+_LABELS = ("server", "host", "port", "expected")
+
+
+class _TeamsChecks(Collector):
+    def __init__(self, team: Team) -> None:
+        self._team = team
+
+    def collect(self) -> Iterator[Metric]:
+        status = GaugeMetricFamily(
+            "portchecks_check_status", "1 for the status that the check has", labels=[*_LABELS, "status"]
+        )
+        connect = GaugeMetricFamily(
+            "portchecks_check_connect_seconds", "Of the last probe, if it is current", labels=_LABELS
+        )
+        columns = ("server__name", "server__host", "port", "expected", "status", "state__connect_us")
+        for *names, state, connect_us in Check.objects.of(self._team).with_status().values_list(*columns):
+            labels = list(map(str, names))
+            status.add_metric([*labels, state], 1)
+            if connect_us is not None and state != Status.STALE:
+                connect.add_metric(labels, connect_us / 1e6)
+        yield from (status, connect)
+
+
+class Metrics(TeamView):
+    @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
+    def get(self, request: Request) -> HttpResponse:
+        """The team's checks, for Prometheus."""
+        return HttpResponse(generate_latest(_TeamsChecks(self.team)), content_type=CONTENT_TYPE_LATEST)

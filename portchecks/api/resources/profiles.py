@@ -1,0 +1,57 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from portchecks.api.base import IntervalField, Resource
+from portchecks.inventory import profiles
+from portchecks.inventory.models import Profile
+
+
+def _ports() -> serializers.ListField:
+    port = serializers.IntegerField(min_value=1, max_value=65535)
+    return serializers.ListField(child=port, max_length=256, required=False)
+
+
+class ProfileSerializer(serializers.Serializer):
+    id = serializers.IntegerField(read_only=True)
+    name = serializers.CharField()
+    open_ports = _ports()
+    closed_ports = _ports()
+    interval = IntervalField(required=False)
+
+
+class EffectSerializer(serializers.Serializer):
+    servers = serializers.IntegerField()
+    added = serializers.IntegerField()
+    changed = serializers.IntegerField()
+    removed = serializers.IntegerField()
+    overrides = serializers.IntegerField()
+
+
+class Profiles(Resource):
+    serializer_class = ProfileSerializer
+
+    def get_queryset(self) -> QuerySet[Profile]:
+        return Profile.objects.of(self.team)
+
+    def add(self, fields: dict[str, Any]) -> Profile:
+        return profiles.create_profile(self.team, **fields)
+
+    def change(self, row: Profile, fields: dict[str, Any]) -> None:
+        profiles.update_profile(row, **fields)
+
+    def perform_destroy(self, profile: Profile) -> None:
+        profiles.delete_profile(profile)
+
+    @extend_schema(responses=EffectSerializer)
+    @action(["post"], detail=True)
+    def preview(self, request: Request, pk: str) -> Response:
+        """How many checks this change would touch. It changes nothing."""
+        effect = profiles.preview_update(self.get_object(), **self.valid(ProfileSerializer, request.data))
+        counts = {name: len(getattr(effect, name)) for name in ("added", "changed", "removed", "overrides")}
+        return Response({"servers": effect.servers, **counts})

@@ -1,0 +1,118 @@
+from typing import Any
+
+import django_filters
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from monitoring.observations import Expected, Family
+from portchecks.api.base import IntervalField, OwnField, Resource, SentenceSerializer, words
+from portchecks.api.resources.checks import CheckSerializer
+from portchecks.inventory import profiles, tagging, writes
+from portchecks.inventory.filters import Filter
+from portchecks.inventory.models import Profile, Server, Status
+from portchecks.probing import actions, gate
+
+
+class ServerSerializer(serializers.Serializer):
+    id = serializers.IntegerField(read_only=True)
+    name = serializers.CharField(required=False, allow_blank=True, help_text="The host by default")
+    host = serializers.CharField()
+    family = serializers.ChoiceField([each.value for each in Family], required=False)
+    tags = words(source="tag_names")
+    profile = OwnField(Profile, required=False, allow_null=True)
+    created_at = serializers.DateTimeField(read_only=True)
+
+
+class BulkSerializer(serializers.Serializer):
+    action = serializers.ChoiceField(list(actions.ACTIONS))
+    servers = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**62), max_length=10_000, required=False
+    )
+    all = serializers.BooleanField(default=False, help_text="All that match `filter`")
+    filter = serializers.DictField(child=serializers.CharField(), default=dict)
+    interval = IntervalField(default=None)
+    tags = words(default=list)
+    profile = serializers.CharField(default="", allow_blank=True, help_text="Its name")
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if fields["all"] == ("servers" in fields):
+            raise serializers.ValidationError("Give either servers or all.")
+        # A misspelt or empty filter must not widen the action.
+        if fields["filter"].keys() != Filter.from_query(fields["filter"]).params.keys():
+            raise serializers.ValidationError({"filter": "Use search, tag, profile, status, port or expected."})
+        return fields
+
+
+class WaitSerializer(serializers.Serializer):
+    wait = serializers.IntegerField(min_value=0, max_value=60, default=30, help_text="Seconds")
+
+
+class VerdictSerializer(serializers.Serializer):
+    ok = serializers.BooleanField()
+    message = serializers.CharField()
+    failing = CheckSerializer(many=True)
+    unprobed = CheckSerializer(many=True)
+
+
+class ServerFilter(django_filters.FilterSet):
+    name = django_filters.CharFilter()
+    search = django_filters.CharFilter(method="as_the_dashboard")
+    tag = django_filters.CharFilter(method="as_the_dashboard")
+    port = django_filters.CharFilter(method="as_the_dashboard")
+    status = django_filters.ChoiceFilter(choices=Status.choices, method="as_the_dashboard")
+    expected = django_filters.ChoiceFilter(choices=[(e.value, e.value) for e in Expected], method="as_the_dashboard")
+
+    def as_the_dashboard(self, servers: QuerySet[Server], *_: object) -> QuerySet[Server]:
+        """All of them together: a port and a status must hold for one and the same check."""
+        return servers.filter(pk__in=Filter.from_query(self.data).servers(self.request.auth.team))
+
+
+class Servers(Resource):
+    serializer_class = ServerSerializer
+    filterset_class = ServerFilter
+
+    def get_queryset(self) -> QuerySet[Server]:
+        return Server.objects.of(self.team).prefetch_related("tags")
+
+    def add(self, fields: dict[str, Any]) -> Server:
+        own = {name: fields.pop(name) for name in ("name", "host", "family") if name in fields}
+        self.change(server := writes.create_server(self.team, **own), fields)
+        return server
+
+    def change(self, row: Server, fields: dict[str, Any]) -> None:
+        if "tag_names" in fields:
+            tagging.set_tags(row, fields.pop("tag_names"))
+        if (profile := fields.pop("profile", row.profile)) != row.profile:
+            profiles.apply_profile(self.team, Server.objects.filter(pk=row.pk), profile)
+        writes.update_server(row, **fields)
+
+    def perform_destroy(self, server: Server) -> None:
+        writes.delete_server(server)
+
+    @extend_schema(request=None, responses={202: SentenceSerializer})
+    @action(["post"], detail=True, url_path="check-now")
+    def check_now(self, request: Request, pk: str) -> Response:
+        return Response({"message": actions.check_now(self.get_object().checks.all())}, 202)
+
+    @extend_schema(request=None, parameters=[WaitSerializer], responses={200: VerdictSerializer, 409: VerdictSerializer})
+    @action(["post"], detail=True)
+    def verify(self, request: Request, pk: str) -> Response:
+        """The deploy gate: probe now, wait, and answer 200 only if all is as expected."""
+        seconds = self.valid(WaitSerializer, request.query_params)["wait"]
+        outcome = gate.verify(self.get_object(), seconds)
+        return Response(VerdictSerializer(outcome).data, 200 if outcome.ok else 409)
+
+    @extend_schema(request=BulkSerializer, responses=SentenceSerializer)
+    @action(["post"], detail=False)
+    def bulk(self, request: Request) -> Response:
+        """One action on the listed servers, or on all that match a filter."""
+        fields = self.valid(BulkSerializer, request.data)
+        wanted = Filter.from_query(fields["filter"])
+        servers, checks = wanted.servers(self.team), wanted.checks(self.team)
+        if not fields["all"]:
+            servers, checks = servers.filter(pk__in=fields["servers"]), checks.filter(server__in=fields["servers"])
+        return Response({"message": actions.act_on_many(self.team, servers, checks, wanted, fields)})

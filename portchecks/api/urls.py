@@ -1,0 +1,37 @@
+from django.urls import path, re_path
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.routers import SimpleRouter
+
+from portchecks.api import schema
+from portchecks.api.resources import (
+    badges,
+    channels,
+    checks,
+    files,
+    incidents,
+    metrics,
+    profiles,
+    servers,
+    unknown,
+    windows,
+)
+
+router = SimpleRouter()
+router.register("servers", servers.Servers, "server")
+router.register("checks", checks.Checks, "check")
+router.register("profiles", profiles.Profiles, "profile")
+router.register("channels", channels.Channels, "channel")
+router.register("maintenance-windows", windows.Windows, "window")
+router.register("incidents", incidents.Incidents, "incident")
+router.register("badges", badges.Badges, "badge")
+
+app_name = "api"
+urlpatterns = [
+    *router.urls,
+    path("import/", files.Import.as_view(), name="import"),
+    path("export/", files.Export.as_view(), name="export"),
+    path("metrics/", metrics.Metrics.as_view(), name="metrics"),
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("docs/", schema.docs, name="docs"),
+    re_path("", unknown.Unknown.as_view(), name="unknown"),
+]

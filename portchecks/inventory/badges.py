@@ -1,0 +1,34 @@
+"""The write path for badges, and the word that each shows."""
+
+from django.db import transaction
+
+from portchecks.accounts import audit
+from portchecks.accounts.models import Team
+from portchecks.inventory.models import Badge, Check, Server, Status
+from portchecks.inventory.validation import clean_tags, refusal
+
+
+@transaction.atomic
+def create_badge(team: Team, server: Server | None = None, tag: str = "") -> Badge:
+    tag = "".join(clean_tags([tag]))
+    if bool(server) == bool(tag):
+        raise refusal("tag", "Choose either a server or a tag.")
+    badge = Badge.objects.create(team=team, server=server, tag=tag)
+    audit.record(team, "added", "badge", str(badge))
+    return badge
+
+
+@transaction.atomic
+def delete_badge(badge: Badge) -> None:
+    audit.record(badge.team, "deleted", "badge", str(badge))
+    badge.delete()
+
+
+def word_for(badge: Badge) -> str:
+    """Strangers see it, so it does not tell an exposure from an outage."""
+    checks = Check.objects.of(badge.team).filter(paused=False)
+    own = checks.filter(server=badge.server) if badge.server else checks.filter(server__tags__name=badge.tag)
+    statuses = set(own.with_status().values_list("status", flat=True).distinct())
+    if Status.DEVIATING in statuses:
+        return "failing"
+    return "ok" if statuses == {Status.OK} else "unknown"

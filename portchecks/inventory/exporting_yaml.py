@@ -1,0 +1,91 @@
+"""A team's whole set-up as YAML, sorted and with defaults left out, so that it diffs well."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from portchecks.accounts.models import Team
+from portchecks.inventory import maintenance
+from portchecks.inventory.importing.readers.own_yaml import VERSION, defaults_for
+from portchecks.inventory.models import Check, Profile, Server, Tag, Window
+from portchecks.inventory.spelling import spell
+from portchecks.inventory.tagging import tags_by_server
+from portchecks.inventory.validation import CHECK_DEFAULTS, CHECK_OPTIONS, Fields
+
+_NO_WRAPPING = 1_000_000
+
+
+def export_yaml(team: Team) -> Iterator[str]:
+    profiles = {profile.pk: profile for profile in Profile.objects.of(team)}
+    tags, checks = tags_by_server(Tag.objects.of(team)), defaultdict[int, dict[int, Fields]](dict)
+    for row in Check.objects.of(team).values("server", "port", *CHECK_OPTIONS):
+        checks[row["server"]][row["port"]] = dict(row)
+    # Without this, a team with a longer shortest interval would read the file differently.
+    usual = CHECK_DEFAULTS["interval"] if team.usual_interval == CHECK_DEFAULTS["interval"] else 0
+    servers = [
+        _server(each, tags[each.pk], profiles.get(each.profile_id or 0), checks[each.pk], usual)
+        for each in Server.objects.of(team)
+    ]
+    sections = {
+        "profiles": list(map(_profile, profiles.values())),
+        "servers": servers,
+        "maintenance": list(map(_window, Window.objects.of(team).select_related("server"))),
+    }
+    yield f"version: {VERSION}\n"
+    for key, items in sections.items():
+        if items or key == "servers":
+            yield yaml.dump(
+                {key: sorted(items, key=lambda item: item["name"])},
+                Dumper=yaml.CSafeDumper,
+                sort_keys=False,
+                allow_unicode=True,
+                default_flow_style=None,
+                width=_NO_WRAPPING,
+            )
+
+
+def _profile(profile: Profile) -> dict[str, Any]:
+    ports = {"open": profile.open_ports, "closed": profile.closed_ports}
+    return _filled(name=profile.name, **ports, interval=spell("interval", profile.interval))
+
+
+def _server(
+    server: Server, tags: list[str], profile: Profile | None, checks: dict[int, Fields], usual_interval: int
+) -> dict[str, Any]:
+    implied, listed = profile.checks if profile else {}, []
+    for port, check in sorted(checks.items()):
+        usual = defaults_for(implied.get(port), usual_interval)
+        own = {key: check[key] for key in CHECK_OPTIONS if check[key] != usual[key]}
+        if "interval" in own:
+            own["interval"] = spell("interval", own["interval"])
+        if own or port not in implied:
+            listed.append({"port": port, **own})
+    return _filled(
+        name=server.name,
+        host=server.host,
+        family="" if server.family == "both" else server.family,
+        tags=tags,
+        profile=profile.name if profile else "",
+        without=sorted(implied.keys() - checks.keys()),
+        checks=listed,
+    )
+
+
+def _window(window: Window) -> dict[str, Any]:
+    return _filled(
+        name=window.name,
+        server=window.server.name if window.server else "",
+        tag=window.tag,
+        day=window.first_day.isoformat(),
+        at=f"{window.at:%H:%M}",
+        time_zone=window.time_zone,
+        minutes=window.minutes,
+        repeat=window.repeat,
+        weekdays=[maintenance.WEEKDAYS[day] for day in window.weekdays],
+    )
+
+
+def _filled(**fields: Any) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}

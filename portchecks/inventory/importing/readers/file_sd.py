@@ -1,0 +1,28 @@
+"""The targets of a Prometheus file_sd file, in YAML or JSON. Labels are left out."""
+
+from collections.abc import Iterator
+
+from monitoring.hosts import parse_target
+from portchecks.inventory.importing.entries import Entry, Findings
+from portchecks.inventory.importing.readers.foreign import Collector
+from portchecks.inventory.importing.readers.trees import line_of, text_of
+
+
+def read(groups: list[object], findings: Findings) -> Iterator[Entry]:
+    collector = Collector(findings)
+    for group in groups:
+        line = line_of(group)
+        targets = group.get("targets", "none") or [] if isinstance(group, dict) else None
+        if not isinstance(targets, list):
+            findings.problem(line, "Each group of a file_sd file needs a list of targets.")
+            continue
+        for written in targets:
+            try:
+                target = parse_target(text_of(written))
+            except ValueError as error:
+                findings.problem(line, str(error))
+                continue
+            if target.port:
+                yield from collector.check(line, target)
+            else:
+                collector.skip(line, target.host, "it has no port")

@@ -1,0 +1,34 @@
+"""What the readers of other tools' files share. What does not fit is reported, not refused."""
+
+from collections.abc import Iterator
+
+from monitoring.hosts import Target, endpoint
+from monitoring.intervals import INTERVALS, SPELLINGS
+from portchecks.inventory.importing.entries import Entry, Findings
+from portchecks.inventory.validation import MAX_LABEL_LENGTH, Fields
+
+
+class Collector:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._expected: dict[Target, str] = {}
+
+    def check(self, line: int | None, target: Target, seconds: float | None = None, **options: object) -> Iterator[Entry]:
+        """Those tools may watch a port twice. The first counts, unless they disagree on its state."""
+        fields: Fields = dict(options)
+        where = endpoint(target.host, target.port or 0)
+        if self._expected.get(target) == fields.get("expected", "open"):
+            self.skip(line, where, "it is listed already")
+            return
+        self._expected[target] = fields.get("expected", "open")
+        if "label" in fields:
+            fields["label"] = " ".join(fields["label"].split())[:MAX_LABEL_LENGTH]
+        if seconds is not None:
+            fields["interval"] = max((i for i in INTERVALS if i <= seconds), default=INTERVALS[0])
+            if fields["interval"] != seconds:
+                spelt = SPELLINGS[fields["interval"]]
+                self._findings.note(line, f"{where}: the interval of {seconds:g} s was changed to {spelt}.")
+        yield Entry(line, {"host": target.host}, [target.port or 0], fields)
+
+    def skip(self, line: int | None, what: str, why: str) -> None:
+        self._findings.note(line, f"Skipped {' '.join(what.split())[:100]}: {why}.")

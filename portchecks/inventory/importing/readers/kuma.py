@@ -1,0 +1,59 @@
+"""Uptime Kuma's backup and database. Both hold credentials, so only these fields are ever read."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from monitoring.hosts import Target, normalise_host
+from monitoring.ports import parse_port
+from portchecks.inventory.importing.entries import MAX_CHECKS_PER_FILE, Entry, Findings, ImportRefused
+from portchecks.inventory.importing.readers.foreign import Collector
+from portchecks.inventory.importing.readers.trees import text_of
+
+_COLUMNS = ("name", "type", "hostname", "port", "interval", "active", "upside_down")
+
+
+def read_database(path: Path, findings: Findings) -> Iterator[Entry]:
+    # Opened as immutable, it gets no journal files beside it. But a running Kuma's must be read.
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
+            known = {row[1] for row in database.execute("PRAGMA table_info(monitor)")}
+            if not known >= {"type", "hostname", "port"}:
+                raise ImportRefused.because("This database is not Uptime Kuma's.")
+            columns = [column for column in _COLUMNS if column in known]
+            query = f"SELECT {', '.join(columns)} FROM monitor LIMIT {MAX_CHECKS_PER_FILE + 1}"
+            monitors = [dict(zip(columns, row, strict=True)) for row in database.execute(query)]
+    except sqlite3.Error as error:
+        raise ImportRefused.because(f"The database cannot be read: {error}.") from None
+    return read_monitors(monitors, findings)
+
+
+def read_monitors(monitors: Iterable[dict[str, Any]], findings: Findings) -> Iterator[Entry]:
+    collector = Collector(findings)
+    for monitor in monitors:
+        name = str(monitor.get("name") or "")
+        if monitor.get("type") != "port":
+            collector.skip(None, name, f"it is a {str(monitor.get('type'))[:20]} monitor")
+            continue
+        try:
+            host, port = (text_of(monitor.get(key)) for key in ("hostname", "port"))
+            target = Target(normalise_host(host), parse_port(port))
+            seconds = float(text_of(monitor.get("interval")) or 60)
+        except ValueError as error:
+            findings.problem(None, f"The monitor {name[:100]!r}: {error}")
+            continue
+        yield from collector.check(
+            None,
+            target,
+            seconds,
+            label=name,
+            expected="closed" if _is_on(monitor.get("upsideDown", monitor.get("upside_down"))) else "open",
+            paused=not _is_on(monitor.get("active", True)),
+        )
+
+
+def _is_on(value: object) -> bool:
+    return str(value).lower() in {"true", "1", "1.0"}

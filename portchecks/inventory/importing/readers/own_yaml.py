@@ -1,0 +1,148 @@
+"""Portchecks's own YAML. What a server leaves out has its default, so the file is the whole truth."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import date, time
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from monitoring.hosts import display_host, normalise_host
+from monitoring.ports import parse_ports
+from portchecks.inventory import maintenance, validation
+from portchecks.inventory.importing.entries import Entry, Findings, Grouping, ImportRefused, Setup
+from portchecks.inventory.importing.readers.columns import READERS
+from portchecks.inventory.importing.readers.trees import line_of, mappings, text_of
+from portchecks.inventory.models import Profile, Server, Window
+from portchecks.inventory.validation import CHECK_DEFAULTS, CHECK_OPTIONS, Fields
+
+VERSION = 1
+KEYS = {
+    "file": ("version", "profiles", "servers", "maintenance"),
+    "profile": ("name", "open", "closed", "interval"),
+    "server": ("name", "host", "family", "tags", "profile", "without", "checks"),
+    "check": ("port", *CHECK_OPTIONS),
+    "window": ("name", "server", "tag", "day", "at", "time_zone", "minutes", "repeat", "weekdays"),
+}
+
+
+def read(tree: dict[str, Any], findings: Findings, setup: Setup) -> Iterator[Entry]:
+    if str(tree.get("version") or VERSION) != str(VERSION):
+        raise ImportRefused.because(f"This release reads version {VERSION} of the format.", 1)
+    setup.is_whole = True
+    with _reading("file", tree, findings):
+        pass
+    for item in mappings(tree, "profiles"):
+        with _reading("profile", item, findings):
+            fields = _profile(item, setup)
+            _add_once(setup.profiles, fields["name"], (line_of(item), fields))
+            setup.known_profiles[fields["name"]] = fields
+    for item in mappings(tree, "servers"):
+        with _reading("server", item, findings):
+            yield from _server(item, findings, setup)
+    for item in mappings(tree, "maintenance"):
+        with _reading("window", item, findings):
+            fields = _window(item)
+            _add_once(setup.windows, fields["name"], (line_of(item), fields))
+
+
+@contextmanager
+def _reading(kind: str, item: dict[str, Any], findings: Findings) -> Iterator[None]:
+    for key in item:
+        if key not in KEYS[kind]:
+            findings.problem(line_of(item), f"A {kind} has no {key[:40]!r}, only {', '.join(KEYS[kind])}.")
+    try:
+        yield
+    except ValueError as error:
+        findings.problem(line_of(item), str(error))
+    except ValidationError as error:
+        findings.problem(line_of(item), " ".join(error.messages))
+
+
+def _add_once(found: dict[str, Any], name: str, value: object) -> None:
+    if name in found:
+        raise ValueError(f"{name} is listed twice.")
+    found[name] = value
+
+
+def _profile(item: dict[str, Any], setup: Setup) -> Fields:
+    return validation.clean_profile(
+        {
+            "name": text_of(item.get("name")),
+            "open_ports": _ports(item.get("open")),
+            "closed_ports": _ports(item.get("closed")),
+            "interval": _value(item, "interval", setup.usual_interval),
+        }
+    )
+
+
+def _server(item: dict[str, Any], findings: Findings, setup: Setup) -> Iterator[Entry]:
+    host = normalise_host(text_of(item.get("host")))
+    name = validation.clean_name(text_of(item.get("name"))) or display_host(host)
+    server = {"name": name, "host": host, "family": _value(item, "family", "both")}
+    profile = validation.clean_name(text_of(item.get("profile")))
+    if profile and profile not in setup.known_profiles:
+        raise ValueError(f"There is no profile named {profile}.")
+    tags = validation.clean_tags(tag for each in _list(item.get("tags")) for tag in validation.split_tags(each))
+    _add_once(setup.servers, name, Grouping(tags, profile))
+    yield Entry(line_of(item), server, [], {})
+
+    implied = Profile(**setup.known_profiles[profile]).checks if profile else {}
+    unlisted = implied.keys() - _ports(item.get("without"))
+    for check in mappings(item, "checks"):
+        with _reading("check", check, findings):
+            if not (ports := _ports(check.get("port"))):
+                raise ValueError("The port is missing.")
+            for port in ports:
+                usual = defaults_for(implied.get(port), setup.usual_interval)
+                options = {key: _value(check, key, usual[key]) for key in CHECK_OPTIONS}
+                unlisted.discard(port)
+                yield Entry(line_of(check), server, [port], options)
+    for port in sorted(unlisted):
+        yield Entry(line_of(item), server, [port], defaults_for(implied[port], setup.usual_interval))
+
+
+def defaults_for(in_profile: tuple[str, int] | None, usual_interval: int) -> Fields:
+    expected, interval = in_profile or (CHECK_DEFAULTS["expected"], usual_interval)
+    return CHECK_DEFAULTS | {"expected": expected, "interval": interval}
+
+
+def _window(item: dict[str, Any]) -> Fields:
+    server = validation.clean_name(text_of(item.get("server")))
+    window = Window(
+        name=text_of(item.get("name")),
+        server=Server(name=server) if server else None,
+        tag=text_of(item.get("tag")),
+        time_zone=text_of(item.get("time_zone")) or "UTC",
+        first_day=_parsed(date.fromisoformat, text_of(item.get("day")), "day, such as 2030-01-31"),
+        at=_parsed(time.fromisoformat, text_of(item.get("at")).zfill(5), "at, such as 03:00"),
+        minutes=_parsed(int, text_of(item.get("minutes")), "minutes, as a whole number"),
+        repeat=text_of(item.get("repeat")).lower() or "once",
+        weekdays=[
+            _parsed(maintenance.WEEKDAYS.index, day.lower()[:3], "weekdays, such as mon")
+            for day in _list(item.get("weekdays"))
+        ],
+    )
+    maintenance.clean_window(window)
+    return maintenance.fields_of(window)
+
+
+def _parsed(parse: Callable[[str], Any], text: str, what: str) -> Any:
+    try:
+        return parse(text)
+    except ValueError:
+        raise ValueError(f"A window needs {what}, not {text[:40]!r}.") from None
+
+
+def _value(item: dict[str, Any], key: str, default: object) -> Any:
+    text = text_of(item.get(key))
+    # Only a spreadsheet's cell has an apostrophe to take off.
+    return (text if key == "label" else READERS[key](text)) if text else default
+
+
+def _list(value: object) -> list[str]:
+    return list(filter(None, map(text_of, value if isinstance(value, list) else [value])))
+
+
+def _ports(value: object) -> Collection[int]:
+    return sorted({port for text in _list(value) for port in parse_ports(text)})

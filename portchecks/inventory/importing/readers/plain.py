@@ -1,0 +1,34 @@
+"""A host:port on each line."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from monitoring.hosts import parse_target
+from portchecks.inventory.importing.entries import Entry, Findings
+from portchecks.inventory.importing.readers.delimited import lines_of
+
+_WITH_PORT = re.compile(r"\w+://\S+|[^\s,;]+:\s*\d+")
+
+
+def looks_like_it(start: str) -> bool:
+    return any(_WITH_PORT.fullmatch(line) for _, line in islice(_filled(start), 5))
+
+
+def read_lines(text: str, findings: Findings) -> Iterator[Entry]:
+    for number, line in _filled(text):
+        try:
+            host, port = parse_target(line)
+        except ValueError as error:
+            findings.problem(number, str(error))
+            continue
+        if port:
+            yield Entry(number, {"host": host}, [port], {})
+        else:
+            findings.problem(number, f"{host} has no port. Write {host}:443, for instance.")
+
+
+def _filled(text: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(lines_of(text), start=1):
+        if content := re.sub(r"(^|\s)#.*", "", line).strip().strip('",;'):
+            yield number, content

@@ -25,19 +25,20 @@ class Product:
         self._run = run
         self._teams: set[str] = set()
 
-    def start(self, shared_queue_processes: int | None = None) -> None:
+    def start(self, shared_queue_processes: int | None = None, *, sweeps: bool = False) -> None:
         """Run the plain commands, or the same with both probe lanes on one queue."""
         app, size = "config", []
         if shared_queue_processes:
             app, size = "benchmarks.one_queue", ["-c", str(shared_queue_processes)]
         self.manage("migrate")
         celery = ["-m", "celery", "-A", app]
-        for queue in LANES:
+        queues = [queue for queue, lane in LANES.items() if sweeps or not lane.is_optional]
+        for queue in queues:
             self._start(queue, *celery, "worker", "-Q", queue, *size * (queue == MINUTELY.queue))
         self._start("web", "-m", "uvicorn", "config.asgi:application", f"--port={self.stack.port}")
         self._start("beat", *celery, "beat")
         self.stack.wait_for_log("web", "Uvicorn running")
-        self._await_ticks(*LANES, "beat")
+        self._await_ticks(*queues, "beat")
 
     def up(self) -> None:
         self._start("up", "manage.py", "up", "--bind", f"127.0.0.1:{self.stack.port}")

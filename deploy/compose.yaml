@@ -50,6 +50,11 @@ services:
     command: celery -A config worker -Q portchecks-alerts
     mem_limit: 345m
 
+  sweeps:
+    <<: *portchecks
+    command: celery -A config worker -Q portchecks-sweeps
+    mem_limit: 245m
+
   postgres:
     image: postgres:15
     restart: unless-stopped

@@ -25,6 +25,8 @@ class Lane:
     patience: int  # The lane is behind once due work has waited for this long.
     process_mb: int  # What one more busy process adds, as measured.
     memory_limit_mb: int  # A process whose peak RSS passed this is replaced after its task.
+    niceness: int = 0
+    is_optional: bool = False  # It needs a worker only while it has work.
 
 
 # A batch lives for the lookahead plus its longest timeout, so four overlap at worst.
@@ -66,9 +68,23 @@ ALERTS = Lane(
     process_mb=20,
     memory_limit_mb=130,
 )
+SWEEPS = Lane(
+    "portchecks-sweeps",
+    concurrency=2,
+    prefetch=1,
+    deadline=30,
+    soft_time_limit=35,
+    hard_time_limit=40,
+    lease=45,
+    patience=90,
+    process_mb=25,
+    memory_limit_mb=150,
+    niceness=10,
+    is_optional=True,
+)
 
 PROBE_LANES = (MINUTELY, HOURLY)
-LANES = {lane.queue: lane for lane in (*PROBE_LANES, ALERTS)}
+LANES = {lane.queue: lane for lane in (*PROBE_LANES, ALERTS, SWEEPS)}
 
 
 class Recurring(Protocol):

@@ -92,6 +92,11 @@ SERVICES = {
 }
 PORT_NAMED = {name: port for port, service in SERVICES.items() for name in service.names.split()}
 
+
+def risk_of(port: int) -> str:
+    return SERVICES[port].risk if port in SERVICES else "No usual service is known for this port."
+
+
 # For a port that must be open. docs/user-guide.md has the cures.
 PROBE_WARNINGS = {
     22: "sshd logs every bare connect, and fail2ban or PerSourcePenalties may then block "

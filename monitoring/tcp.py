@@ -99,6 +99,10 @@ class Dialer(Generic[Token]):
         seen, self._seen = self._seen, []
         return seen
 
+    def tokens(self) -> list[Token]:
+        """Of the connects that are still in flight."""
+        return [attempt.token for _, _, attempt in self._deadlines if not attempt.finished]
+
     def close(self) -> None:
         for _, _, attempt in self._deadlines:
             attempt.sock.close()

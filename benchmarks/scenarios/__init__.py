@@ -15,6 +15,7 @@ from benchmarks.scenarios import (
     scale,
     soak,
     storm,
+    sweeps,
 )
 
 SCENARIOS: dict[str, Callable[[Run], Result]] = {
@@ -30,6 +31,7 @@ SCENARIOS: dict[str, Callable[[Run], Result]] = {
     "pages": pages.pages,
     "storm": storm.storm,
     "import": importing.importing,
+    "sweeps": sweeps.sweeps,
     "ceiling": ceiling.ceiling,
     "history-size": history_size.history_size,
     "soak": soak.soak,

@@ -14,6 +14,7 @@ INSTALLED_APPS = [
     "portchecks.inventory",
     "portchecks.alerts",
     "portchecks.probing",
+    "portchecks.sweeps",
     "portchecks.operations",
     "portchecks.web",
     *WEB_APPS,

@@ -1,6 +1,7 @@
 from config.settings.environment import DATA_DIR, count, parsed, text
 from monitoring.canaries import parse_canaries
 from monitoring.policy import NetworkPolicy
+from monitoring.ports import parse_port
 from monitoring.resolver import parse_nameservers
 
 PORTCHECKS_DATA_DIR = DATA_DIR
@@ -9,6 +10,8 @@ PORTCHECKS_ALLOWED_NETWORKS = parsed("PORTCHECKS_ALLOWED_NETWORKS", NetworkPolic
 PORTCHECKS_NAMESERVERS = parsed("PORTCHECKS_NAMESERVERS", parse_nameservers)
 PORTCHECKS_CANARIES = parsed("PORTCHECKS_CANARIES", parse_canaries)
 PORTCHECKS_MAX_CHECKS_PER_TEAM = count("PORTCHECKS_MAX_CHECKS_PER_TEAM", 100_000)
+PORTCHECKS_SWEEP_RATE = count("PORTCHECKS_SWEEP_RATE", 1000)
+PORTCHECKS_PROOF_PORT = parsed("PORTCHECKS_PROOF_PORT", parse_port, "80")
 
 PORTCHECKS_KEEP_RESULTS = count("PORTCHECKS_KEEP_RESULTS", 60)
 PORTCHECKS_KEEP_HOURLY_DAYS = count("PORTCHECKS_KEEP_HOURLY_DAYS", 14)

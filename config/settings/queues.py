@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from kombu import Queue
 
 from config.settings.environment import DATA_DIR, count, parsed, positive, text
-from monitoring.lanes import ALERTS, HOURLY, LANES, PROBE_LANES, TICK_SECONDS
+from monitoring.lanes import ALERTS, HOURLY, LANES, PROBE_LANES, SWEEPS, TICK_SECONDS
 
 
 def _redis(url: str) -> str:
@@ -55,6 +55,7 @@ CELERY_TASK_CREATE_MISSING_QUEUES = False
 CELERY_TASK_ROUTES = {
     "alerts.deliver": {"queue": ALERTS.queue},
     "probing.keep_history": {"queue": HOURLY.queue},
+    "sweeps.*": {"queue": SWEEPS.queue},
 }
 
 CELERY_BEAT_SCHEDULER = "portchecks.operations.runtime.beat:SteadyScheduler"
@@ -75,5 +76,6 @@ CELERY_BEAT_SCHEDULE = {
         for lane in PROBE_LANES
     },
     "deliver alerts": _every(TICK_SECONDS, "alerts.deliver", ALERTS.queue),
+    "sweep": _every(TICK_SECONDS, "sweeps.tick", SWEEPS.queue),
     "keep history": _every(30, "probing.keep_history", HOURLY.queue),
 }

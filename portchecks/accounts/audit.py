@@ -31,6 +31,7 @@ class Actor(NamedTuple):
 
 
 COMMAND_LINE = Actor(ActorKind.COMMAND, "The command line")
+PORTCHECKS = Actor(ActorKind.SYSTEM, "Portchecks")
 _actor = ContextVar("actor", default=COMMAND_LINE)
 
 

@@ -56,7 +56,10 @@ def create_first_operator(email: str, password: str, team_name: str) -> tuple[Us
     user.save()
     # They may have run `create_team` for the same team before they followed the link.
     team = user.teams.filter(slug=slugify(team_name)).first()
-    return user, team or create_team(free_slug(team_name), user, team_name)
+    team = team or create_team(free_slug(team_name), user, team_name)
+    team.is_operators = True
+    team.save()
+    return user, team
 
 
 def free_slug(name: str) -> str:

@@ -15,7 +15,6 @@ from portchecks.alerts.models import Channel
 
 logger = logging.getLogger(__name__)
 
-_PORTCHECKS = audit.Actor(ActorKind.SYSTEM, "Portchecks")
 _TELL_AGAIN_AFTER = timedelta(minutes=1)
 
 
@@ -27,7 +26,7 @@ def disable(channel: Channel) -> None:
     still_on = Channel.objects.filter(pk=channel.pk, enabled=True)
     if still_on.update(enabled=False, tell_owners_at=timezone.now()):
         outbox.drop_waiting(channel, "The channel is disabled.")
-        with audit.acting_as(_PORTCHECKS):
+        with audit.acting_as(audit.PORTCHECKS):
             audit.record(channel.team, "disabled", "channel", channel.name)
 
 

@@ -17,12 +17,16 @@ _WORDS = {
     Kind.OUTAGE: ("Down", "not open", "open again"),
     Kind.EXPOSURE: ("Exposed", "open", "closed again"),
     Kind.UNCHECKABLE: ("Cannot check", "unwatched", "being watched again"),
+    Kind.UNLISTED: ("Found", "open and not listed", "closed again"),
+    Kind.ALL_OPEN: ("Found", "accepting connections", "no longer accepting connections"),
 }
 _ADVICE = {
     Kind.OUTAGE: "{} should be open, but it does not accept connections.",
     Kind.EXPOSURE: "{} should be closed, but it accepts connections. If you did not mean to open "
     "it, stop the service or close the firewall.",
     Kind.UNCHECKABLE: "Portchecks cannot tell the state of {} until the cause is put right.",
+    Kind.UNLISTED: "A sweep found {} open, and no check expects that.",
+    Kind.ALL_OPEN: "{} accepts connections on every port, so a sweep cannot tell what runs there.",
 }
 
 
@@ -32,7 +36,7 @@ def headline(message: Message) -> str:
     groups = _groups(message.items)
     if len(groups) == 1:
         [((word, state, server, _), incidents)] = groups.items()
-        ports = f"port {incidents[0].port}" if len(incidents) == 1 else f"{len(incidents)} ports"
+        ports = _ports(incidents) if len(incidents) == 1 else f"{len(incidents)} ports"
         return f"{word}: {ports} on {server} {'is' if len(incidents) == 1 else 'are'} {state}"
     counts = Counter(_phrase(item)[0].lower() for item in message.items)
     servers = {server for _, _, server, _ in groups}
@@ -52,7 +56,13 @@ def lines(message: Message) -> list[str]:
         f"{word}: {server} ({host}), {_ports(incidents)} {state}, since "
         f"{_time(min(each.first_seen_at for each in incidents), message.time_zone)}"
         for (word, state, server, host), incidents in _groups(message.items).items()
-    ]
+    ] + sorted(
+        {
+            f"Port {item.incident.port} is usually {item.incident.label}. {item.incident.risk}"
+            for item in message.items
+            if item.event == Event.OPENED and item.incident.risk and item.incident.label
+        }
+    )
 
 
 def fitted(text_lines: Sequence[str], max_bytes: int) -> str:
@@ -117,12 +127,14 @@ def _groups(items: Sequence[Item]) -> dict[tuple[str, str, str, str], list[Incid
 
 def _ports(incidents: Sequence[Incident]) -> str:
     ports = sorted({incident.port for incident in incidents})
+    if ports == [Incident.ANY_PORT]:
+        return "every port"
     return f"port{'s' * (len(ports) > 1)} {', '.join(map(str, ports))}"
 
 
 def _explanation(item: Item) -> str:
     incident = item.incident
-    target = endpoint(incident.host, incident.port)
+    target = endpoint(incident.host, incident.port) if incident.port else incident.host
     if item.event == Event.RESOLVED:
         lasted = spell_duration((incident.resolved_at or item.at) - incident.first_seen_at)
         return f"{target} is {_phrase(item)[1]}. The incident lasted {lasted}."
@@ -135,7 +147,9 @@ def _facts(item: Item, zone: str) -> Iterator[tuple[str, str]]:
     incident, shown = item.incident, display_host(item.incident.host)
     yield "Server", _one_line(incident.server_name)
     yield "Host", shown if shown == incident.host else f"{shown} ({incident.host})"
-    yield "Port", f"{incident.port}{f' ({_one_line(incident.label)})' if incident.label else ''}"
+    label = f" ({_one_line(incident.label)})" if incident.label else ""
+    yield "Port", f"{incident.port or 'any'}{label}"
+    yield "Why it matters", incident.risk if item.event == Event.OPENED else ""
     yield "Expected", incident.expected
     if item.event == Event.RESOLVED and incident.observed_at_recovery:
         yield "Observed", f"{incident.observed_at_recovery} (was {incident.observed})"

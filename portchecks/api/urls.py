@@ -12,6 +12,7 @@ from portchecks.api.resources import (
     metrics,
     profiles,
     servers,
+    sweeps,
     unknown,
     windows,
 )
@@ -24,6 +25,8 @@ router.register("channels", channels.Channels, "channel")
 router.register("maintenance-windows", windows.Windows, "window")
 router.register("incidents", incidents.Incidents, "incident")
 router.register("badges", badges.Badges, "badge")
+router.register("sweeps", sweeps.Sweeps, "sweep")
+router.register("sweep-routines", sweeps.Routines, "routine")
 
 app_name = "api"
 urlpatterns = [
@@ -31,6 +34,8 @@ urlpatterns = [
     path("import/", files.Import.as_view(), name="import"),
     path("export/", files.Export.as_view(), name="export"),
     path("metrics/", metrics.Metrics.as_view(), name="metrics"),
+    path("exposure/", sweeps.Exposure.as_view({"get": "list"}), name="exposure"),
+    path("proof/", sweeps.Proof.as_view(), name="proof"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("docs/", schema.docs, name="docs"),
     re_path("", unknown.Unknown.as_view(), name="unknown"),

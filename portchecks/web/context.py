@@ -1,13 +1,14 @@
 from django.conf import settings
 from django.http import HttpRequest
 
-from monitoring.lanes import ALERTS, HOURLY, MINUTELY
+from monitoring.lanes import ALERTS, HOURLY, MINUTELY, SWEEPS
 from portchecks.operations.models import Alarm
 
 _DELAYS = {
     MINUTELY.queue: "Checks that run more often than hourly may be late.",
     HOURLY.queue: "Hourly and daily checks may be late.",
     ALERTS.queue: "Alerts may be late, but none is lost.",
+    SWEEPS.queue: "Sweeps may be late.",
 }
 
 

@@ -16,6 +16,7 @@ urlpatterns = [
     path("teams/<slug:slug>/events/", team_events, name="events"),
     path("", include("portchecks.web.editing.urls")),
     path("", include("portchecks.web.alerting.urls")),
+    path("", include("portchecks.web.exposure.urls")),
     path("", include("portchecks.web.teams.urls")),
     path("", include("portchecks.web.operations.urls")),
 ]

@@ -7,6 +7,7 @@ from portchecks.accounts.tokens import create_token
 from portchecks.alerts.channel_writes import save_channel
 from portchecks.alerts.models import Channel
 from portchecks.inventory import profiles, writes
+from portchecks.sweeps.models import Routine
 
 
 @pytest.fixture
@@ -38,6 +39,8 @@ def rows(team):
         "profiles": profiles.profile_named(team, "Web server"),
         "channels": save_channel(Channel(team=team, kind="slack"), {"url": "http://hooks.test/s3cret"}),
         "maintenance-windows": team.windows.create(name="Work", first_day="2030-01-01", at="03:00", minutes=5),
+        "sweeps": team.sweeps.create(server=server, ports="1", port_count=1),
+        "sweep-routines": Routine.objects.create(server=server, every_days=1, next_at=now),
         "badges": team.badges.create(server=server),
         "incidents": team.incidents.create(
             server=server, port_check=check, kind="outage", port=5432, expected="open", first_seen_at=now, opened_at=now

@@ -6,6 +6,7 @@ import psutil
 from redis import Redis
 
 from monitoring.lanes import ALERTS, MINUTELY
+from tests.chaos.rig import QUEUES
 from tests.support.waiting import wait_for
 
 
@@ -90,7 +91,7 @@ def step_clock_back(rig, chance):
 
 def restart_everything(rig, chance):
     rig.stack.stop()
-    rig.stack.start_plain()
+    rig.stack.start_plain(lanes=QUEUES)
 
 
 FAULTS = [

@@ -7,13 +7,14 @@ from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 
+from monitoring.lanes import LANES
 from tests.support.ports import ClosedPort, Listener, SilentPort
 from tests.support.services import Postgres, Redis
 from tests.support.smtp import SmtpServer
 from tests.support.stack import Stack
 from tests.support.waiting import wait_for
 
-INTERVAL = 10
+QUEUES = [queue for queue, lane in LANES.items() if not lane.is_optional]
 # The steady ports are probed twice a second between them, so this long without one is a pause.
 PAUSE_SECONDS = 3
 
@@ -49,7 +50,7 @@ class Rig(ExitStack):
             "PYTHONPATH": str(Path(__file__).with_name("clock")),
             "CLOCK_FILE": str(self.clock_file),
         }
-        self.stack.start_plain()
+        self.stack.start_plain(lanes=QUEUES)
         self.stack.add_checks(
             *(f"steady,127.0.0.1,{port.port},open,10s" for port in self.steady),
             f"steady,127.0.0.1,{enter(ClosedPort()).port},closed,10s",

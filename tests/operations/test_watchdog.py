@@ -68,4 +68,4 @@ def test_records_are_pruned(watch, clock):
     watch(10)
     clock.shift(15 * 86_400)
     watch(10)
-    assert (Failure.objects.count(), LaneSample.objects.count()) == (0, 3)
+    assert (Failure.objects.count(), LaneSample.objects.count()) == (0, 4)

@@ -14,6 +14,7 @@ from monitoring.intervals import SPELLINGS
 from portchecks.inventory import writes
 from portchecks.operations.runtime.beat import MAX_QUEUED_MESSAGES, SteadyScheduler
 from portchecks.probing import dispatch
+from portchecks.sweeps.requests import request_sweep
 from tests.support.services import Redis as RedisServer
 
 MINUTELY, HOURLY, ALERTS = "portchecks-minutely", "portchecks", "portchecks-alerts"
@@ -106,12 +107,18 @@ def test_a_new_interval_moves_the_check(received, add_check, clock, before, afte
     assert received(tick_both) == [(lane, "probing.run_batch")]
 
 
+def test_a_sweep_has_its_own_lane(received, add_check):
+    server = add_check(1).server
+    assert received(lambda: request_sweep(server, "1")) == [("portchecks-sweeps", "sweeps.advance")]
+
+
 def test_what_beat_sends(received, beat):
     assert received(lambda: run_until_idle(beat)) == [
         (HOURLY, "probing.keep_history"),
         (HOURLY, "probing.tick"),
         (ALERTS, "alerts.deliver"),
         (MINUTELY, "probing.tick"),
+        ("portchecks-sweeps", "sweeps.tick"),
     ]
 
 
@@ -134,7 +141,7 @@ def test_every_task_is_covered_here():
     current_app.loader.import_default_modules()
     scheduled = {entry["task"] for entry in settings.CELERY_BEAT_SCHEDULE.values()}
     ours = {name for name in current_app.tasks if not name.startswith("celery.")}
-    assert ours == scheduled | {"probing.run_batch"}
+    assert ours == scheduled | {"probing.run_batch", "sweeps.advance"}
 
 
 def test_a_task_without_a_lane_is_an_error(received):

@@ -1,11 +1,12 @@
 import http.client
+import json
 import subprocess
 
 from tests.support.services import find_program
 from tests.support.stack import ROOT
 
 
-def test_the_manuals_deploy_gate_and_the_size_limit(install, listener, closed_port):
+def test_the_deploy_gate_a_sweep_and_the_size_limit(install, listener, closed_port):
     find_program("curl")
     stack = install()
     stack.up()
@@ -24,6 +25,10 @@ def test_the_manuals_deploy_gate_and_the_size_limit(install, listener, closed_po
     failed = gate()
     assert failed.returncode != 0
     assert f"Port {listener.port} must be closed, and is open." in failed.stdout
+
+    ports = f"--ports={listener.port}, {closed_port.port}"
+    swept = json.loads(stack.manage("sweep", "--team=acme", "--server=db", ports, "--json").stdout)
+    assert swept["open"] == swept["unexpected"] == [listener.port]
 
     connection = http.client.HTTPConnection("127.0.0.1", stack.port, timeout=30)
     connection.request("POST", "/api/v1/import/", headers={"Content-Length": str(1 << 30)})

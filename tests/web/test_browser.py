@@ -25,6 +25,8 @@ PAGES = [
     "/servers/{server}/",
     "/checks/{check}/",
     "/operations/",
+    "/teams/acme/exposure/",
+    "/servers/{server}/sweeps/",
     "/accounts/2fa/",
 ]
 

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from monitoring.observations import Reason
+from monitoring.services import risk_of
 from portchecks.accounts.models import Team
 from portchecks.inventory.models import Check, Server
 
@@ -26,6 +27,12 @@ class Incident(models.Model):
         OUTAGE = "outage", "Not open"
         EXPOSURE = "exposure", "Exposed"
         UNCHECKABLE = "uncheckable", "Cannot be checked"
+        UNLISTED = "unlisted", "Open, and not listed"
+        ALL_OPEN = "all_open", "Accepts every port"
+
+    # These have a server and no check.
+    FROM_SWEEPS = (Kind.UNLISTED, Kind.ALL_OPEN)
+    ANY_PORT = 0
 
     class Resolution(models.TextChoices):
         RECOVERED = "recovered", "Recovered"
@@ -80,11 +87,16 @@ class Incident(models.Model):
         )
 
     def __str__(self) -> str:
-        return f"{self.server_name} port {self.port}: {self.get_kind_display().lower()}"
+        port = f" port {self.port}" if self.port else ""
+        return f"{self.server_name}{port}: {self.get_kind_display().lower()}"
 
     @property
     def reason_sentence(self) -> str:
         return Reason(self.reason).sentence
+
+    @property
+    def risk(self) -> str:
+        return risk_of(self.port) if self.kind == self.Kind.UNLISTED else ""
 
     @property
     def is_exposure(self) -> bool:

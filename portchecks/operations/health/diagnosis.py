@@ -16,6 +16,10 @@ _EXCEPTION_GAP_SECONDS = 12
 
 
 def diagnose(facts: LaneFacts) -> list[str]:
+    work = facts.work
+    is_unused = not (facts.workers or work.waiting or work.scheduled or work.running)
+    if facts.lane.is_optional and is_unused:
+        return []
     return [
         *_flow(facts),
         *_crash_loops(facts),

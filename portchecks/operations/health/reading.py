@@ -1,6 +1,6 @@
 """Gathers a lane's facts from the database."""
 
-from monitoring.lanes import ALERTS, Lane
+from monitoring.lanes import ALERTS, SWEEPS, Lane
 from portchecks.operations.health.alert_work import read_alert_work
 from portchecks.operations.health.facts import (
     RECENT_SECONDS,
@@ -10,6 +10,7 @@ from portchecks.operations.health.facts import (
     WorkerFacts,
 )
 from portchecks.operations.health.probe_work import read_probe_work
+from portchecks.operations.health.sweep_work import read_sweep_work
 from portchecks.operations.models import Failure, Pulse, Worker
 from portchecks.probing.models import LaneTick
 
@@ -28,8 +29,8 @@ def read_lane(lane: Lane, now: int) -> LaneFacts:
     latest = list(runs.order_by("-seen_ms")[:_MOST_DEATHS])
     alive = [run for run in latest if run.is_alive(now)]
     pulse = Pulse.objects.filter(queue=lane.queue).first()
-    if lane == ALERTS:
-        work = read_alert_work(now)
+    if lane in (ALERTS, SWEEPS):
+        work = read_alert_work(now) if lane == ALERTS else read_sweep_work(now)
         worked_ms = max((run.last_finished_ms or 0 for run in alive), default=0)
     else:
         work = read_probe_work(lane, now)

@@ -81,6 +81,7 @@ class LaneWorker(Worker):
             "without_heartbeat": True,
         }
         _raise_descriptor_limit()
+        os.nice(lane.niceness)
         keep_connections()
         self.app.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
         signals.task_prerun.connect(_drop_dead_connection)

@@ -7,6 +7,9 @@ from monitoring.hosts import display_host
 from portchecks.accounts.models import Role
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
+from monitoring.sweep import COMMON
+from portchecks.sweeps.models import Sweep
+from portchecks.sweeps.requests import request_sweep
 from portchecks.web.access import get_server, get_team
 from portchecks.web.editing.actions import probe_and_warn
 from portchecks.web.forms.base import submitted, writing
@@ -21,10 +24,12 @@ def add_server(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         with writing(form):
             server = form.add_server(form.cleaned_data["host"], form.cleaned_data["name"])
+            if form.cleaned_data["discover"]:
+                request_sweep(server, COMMON, Sweep.Purpose.DISCOVER)
         if not form.errors:
             messages.success(request, f"Added {server}. Results appear here as they arrive.")
             probe_and_warn(request, server.checks.all())
-            return redirect("server", server.pk)
+            return redirect("sweeps" if form.cleaned_data["discover"] else "server", server.pk)
     back = reverse("servers", args=[slug])
     return form_page(request, team, "Add a server", back, form=form, submit="Add server")
 

@@ -46,11 +46,16 @@ class AddServerForm(_NewServersForm):
         "unless you list it as closed.",
     )
     name = name_field()
+    discover = forms.BooleanField(
+        label="Discover open ports",
+        required=False,
+        help_text="Sweeps the common service ports, and lets you turn what it finds into checks.",
+    )
 
-    field_order = ("host", "name", "open_ports", "closed_ports", "profile", "interval")
+    field_order = ("host", "name", "open_ports", "closed_ports", "discover", "profile", "interval")
 
     def names_a_port(self) -> bool:
-        return super().names_a_port() or bool(self.cleaned_data["host"].port)
+        return super().names_a_port() or bool(self.cleaned_data["host"].port or self.cleaned_data["discover"])
 
 
 class AddManyServersForm(_NewServersForm):

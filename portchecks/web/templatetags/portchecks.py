@@ -14,7 +14,7 @@ from monitoring.clock import to_datetime
 from monitoring.hosts import display_host, endpoint
 from monitoring.lateness import BUCKETS_MS
 from monitoring.observations import Observation, Reason
-from monitoring.services import PROBE_WARNINGS, SERVICES
+from monitoring.services import PROBE_WARNINGS, SERVICES, risk_of
 from monitoring.verdict import Verdict
 from portchecks.accounts.models import Team
 from portchecks.inventory.models import Check, CheckState, Status
@@ -28,6 +28,7 @@ register = template.Library()
 register.filter("display_host", display_host)
 register.filter("endpoint", endpoint)
 register.filter("every", spans.every)
+register.filter("risk", risk_of)
 register.filter("span", spans.span)
 register.filter("instant", to_datetime)
 

@@ -94,10 +94,10 @@ async function actInPlace(event) {
 if (live) {
   let opened = [];
   live.addEventListener("htmx:beforeSwap", () => {
-    opened = [...live.querySelectorAll("details[open]")].map((details) => details.id);
+    opened = [...live.querySelectorAll("details[open], [data-keep]:checked")].map(({ id }) => id);
   });
   live.addEventListener("htmx:afterSwap", () => {
-    for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+    for (const id of opened) Object.assign(document.getElementById(id) ?? {}, { open: true, checked: true });
     showProblemsInTab();
   });
   live.addEventListener("htmx:afterRequest", ({ detail }) => {

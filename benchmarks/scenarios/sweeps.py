@@ -1,0 +1,103 @@
+"""Full sweeps. The scenario runs itself again in a network namespace of its own."""
+
+import json
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from xml.etree import ElementTree
+
+from rich.console import Console
+
+from benchmarks.fleet import running_fleet
+from benchmarks.product import Product, installed
+from benchmarks.progress import Steps
+from benchmarks.report import Result
+from benchmarks.run import Options, Run
+from tests.support.services import find_program
+
+# Two lie in the range from which the kernel picks a socket's own port.
+_OPEN = (22, 443, 6379, 33_333, 50_000, 65_535)
+_REFUSING, _DROPPING = "127.8.0.1", "127.8.0.2"
+_DROP = f"""
+table inet firewall {{ chain input {{ type filter hook input priority 0;
+    ip daddr {_DROPPING} tcp flags syn tcp dport != {{ {", ".join(map(str, _OPEN))} }} drop; }}; }}
+"""
+_SWEEP_TEN = """
+from portchecks.inventory.models import Server
+from portchecks.sweeps.requests import request_sweep
+for server in Server.objects.filter(host__startswith="127.9."):
+    request_sweep(server, "all", needs_proof=False)
+"""
+
+
+def sweeps(run: Run) -> Result:
+    """Full sweeps against nmap, then ten at once beside 10,000 one-minute checks."""
+    for program in ("nmap", "nft", "ip"):
+        find_program(program)
+    subprocess.run([find_program("unshare"), "--net", sys.executable, "-m", __name__, run.folder], check=True)
+    result: Result = pickle.loads((run.folder / "result").read_bytes())
+    return result
+
+
+def _inside(run: Run) -> Result:
+    result = Result()
+    with ExitStack() as exits:
+        for target in ((address, port) for address in (_REFUSING, _DROPPING) for port in _OPEN):
+            exits.enter_context(socket.create_server(target, backlog=4096))
+        with installed(run, PORTCHECKS_SWEEP_RATE="1000000") as product:
+            _prepare(product)
+            theirs, nmap_seconds = _nmap(_REFUSING)
+            ours, seconds = _sweep(product, _REFUSING)
+            result.add("Refusing: nmap", nmap_seconds, "s")
+            result.add("Refusing, with no limit", seconds, "s", at_most=round(4 * nmap_seconds, 1))
+            result.add("Refusing, with no limit: as nmap", ours == theirs, at_least=True)
+        with installed(run) as product:
+            _prepare(product)
+            for name, address in (("Refusing", _REFUSING), ("Dropping", _DROPPING)):
+                theirs, _ = _nmap(address, "--min-rate=10000")
+                ours, seconds = _sweep(product, address)
+                result.add(name, seconds, "s", at_most=90)
+                result.add(f"{name}: as nmap", ours == theirs == list(_OPEN), at_least=True)
+            product.add(checks := run.checks("load", 10_000))
+            product.manage("shell", "-c", _SWEEP_TEN)
+            meter = run.measure(product.parts, 100)
+    result.add_punctuality("Beside ten sweeps", run.timeline(meter, checks).overall(), p99_ms=50)
+    return result
+
+
+def _prepare(product: Product) -> None:
+    product.start(sweeps=True)
+    hosts = [_REFUSING, _DROPPING, *(f"127.9.0.{number}" for number in range(1, 11))]
+    product.stack.add_checks(*(f"{host},{host},22,open,1d" for host in hosts))
+
+
+def _sweep(product: Product, address: str) -> tuple[list[int], float]:
+    """From the request to its stored result."""
+    found = product.stack.manage("sweep", "--team=acme", f"--server={address}", "--json")
+    [(seconds,)] = product.stack.query(
+        "SELECT extract(epoch FROM finished_at - created_at) FROM sweeps_sweep ORDER BY id DESC LIMIT 1"
+    )
+    return json.loads(found.stdout)["open"], round(float(seconds), 1)
+
+
+def _nmap(address: str, *options: str) -> tuple[list[int], float]:
+    start = time.time()
+    scan = subprocess.run(["nmap", "-sT", "-p-", "-n", "-Pn", "-oX", "-", *options, address], capture_output=True, check=True)
+    ports = ElementTree.fromstring(scan.stdout).iterfind(".//port/state[@state='open']/..")
+    return [int(port.attrib["portid"]) for port in ports], round(time.time() - start, 1)
+
+
+if __name__ == "__main__":
+    if os.readlink("/proc/self/ns/net") == os.readlink(f"/proc/{os.getppid()}/ns/net"):  # noqa: PTH115
+        sys.exit("This sweeps every port, so it runs only in a network namespace of its own.")
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    subprocess.run(["nft", "-f", "-"], input=_DROP, text=True, check=True)
+    folder = Path(sys.argv[1])
+    with running_fleet(folder / "inner sightings") as fleet:
+        inner = Run(Options(), Steps(Console(highlight=False), "sweeps"), fleet, folder)
+        (folder / "result").write_bytes(pickle.dumps(_inside(inner)))

@@ -1,0 +1,117 @@
+"""From what a sweep found to incidents, and from those to checks."""
+
+from collections.abc import Collection
+
+from django.core.exceptions import NON_FIELD_ERRORS
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from monitoring.observations import Expected, Observed
+from monitoring.services import SERVICES
+from monitoring.sweep import ports_in
+from portchecks.accounts.activity import touch
+from portchecks.alerts import incidents
+from portchecks.alerts.models import Incident
+from portchecks.inventory import writes
+from portchecks.inventory.models import Check, Server
+from portchecks.inventory.validation import refusal
+from portchecks.sweeps.models import Sweep
+
+Kind = Incident.Kind
+MAX_FINDINGS_PER_SWEEP = 256
+
+
+def unexpected(sweep: Sweep) -> list[int]:
+    """Open ports that no check expects to be open."""
+    expected = Check.objects.filter(server=sweep.server_id, expected=Expected.OPEN)
+    return sorted(set(sweep.open_ports) - set(expected.values_list("port", flat=True)))
+
+
+def conclude(sweep: Sweep) -> None:
+    """Call it in the transaction that finishes the sweep."""
+    # Locked, since two sweeps of one server may end together.
+    server = Server.objects.select_for_update(no_key=True).get(pk=sweep.server_id)
+    covered = set(ports_in(sweep.ports))
+    _compare(sweep, covered)
+    if sweep.purpose == Sweep.Purpose.DISCOVER or server.host != sweep.host:
+        return
+    standing = dict(server.incidents.filter(resolved_at=None, kind__in=Incident.FROM_SWEEPS).values_list("port", "pk"))
+    # A port that a running check watches gets its incident from that check.
+    watched = set(server.checks.filter(paused=False).values_list("port", flat=True))
+    new = [port for port in unexpected(sweep) if port not in standing and port not in watched]
+    opened = [_incident(sweep, port) for port in new[:MAX_FINDINGS_PER_SWEEP]]
+    if sweep.accepts_everything and Incident.ANY_PORT not in standing:
+        opened.append(_incident(sweep, Incident.ANY_PORT))
+    incidents.open_incidents(opened)
+
+    if not sweep.problem and not sweep.accepts_everything:
+        shut = covered - set(sweep.open_ports)
+        over = [pk for port, pk in standing.items() if port in shut or (port == Incident.ANY_PORT and shut)]
+        Incident.objects.filter(pk__in=over).update(observed_at_recovery=Observed.CLOSED)
+        incidents.resolve(over, Incident.Resolution.RECOVERED)
+
+
+@transaction.atomic
+def adopt(incident: Incident, expected: Expected) -> None:
+    """Give a finding a check. One that must be closed takes the incident over, and awaits the fix."""
+    server = incident.server
+    if incident.resolved_at or incident.kind != Kind.UNLISTED or not server:
+        raise refusal(NON_FIELD_ERRORS, "Only a port that a sweep found, and that is still open, can be adopted.")
+    if check := server.checks.filter(port=incident.port).first():
+        writes.update_check(check, expected=expected.value, paused=False)
+    else:
+        writes.create_checks(server, [incident.port], expected=expected.value, label=incident.label)
+    close_adopted()
+
+
+def add_open_checks(server: Server, ports: Collection[int]) -> list[Check]:
+    taken = set(server.checks.values_list("port", flat=True))
+    return writes.create_checks(server, sorted(set(ports) - taken))
+
+
+def close_adopted() -> None:
+    """However the check came about: by a click, an import or the API."""
+    checks = Check.objects.filter(server=OuterRef("server"), port=OuterRef("port"))
+    watching = checks.filter(expected=Expected.OPEN) | checks.filter(paused=False)
+    adopted = Incident.objects.unresolved().filter(Exists(watching), kind=Kind.UNLISTED)
+    if not adopted.exists():
+        return
+    with transaction.atomic():
+        for incident in adopted.select_for_update(skip_locked=True, of=("self",))[:MAX_FINDINGS_PER_SWEEP]:
+            check = Check.objects.get(server=incident.server_id, port=incident.port)
+            if check.expected == Expected.OPEN:
+                incidents.resolve([incident.pk], Incident.Resolution.EXPECTED)
+            elif check.incidents.filter(resolved_at=None).exists():
+                incidents.resolve([incident.pk], Incident.Resolution.SUPERSEDED)
+            else:
+                incident.kind, incident.port_check, incident.host = Kind.EXPOSURE, check, check.server.host
+                incident.save(update_fields=["kind", "port_check", "host"])
+            touch(incident.team_id)
+
+
+def _compare(sweep: Sweep, covered: set[int]) -> None:
+    complete = Sweep.objects.of(sweep.team).filter(server=sweep.server_id, problem="", accepts_everything=[])
+    before = complete.exclude(finished_at=None).order_by("finished_at").last()
+    if before and not sweep.problem and not sweep.accepts_everything:
+        both = covered.intersection(ports_in(before.ports))
+        sweep.opened = sorted(both & {*sweep.open_ports} - {*before.open_ports})
+        sweep.shut = sorted(both & {*before.open_ports} - {*sweep.open_ports})
+
+
+def _incident(sweep: Sweep, port: int) -> Incident:
+    addresses = [address for address, ports in sweep.found.items() if port in ports]
+    return Incident(
+        team_id=sweep.team_id,
+        server_id=sweep.server_id,
+        kind=Kind.ALL_OPEN if port == Incident.ANY_PORT else Kind.UNLISTED,
+        server_name=sweep.server.name,
+        host=sweep.host,
+        port=port,
+        label=SERVICES[port].title if port in SERVICES else "",
+        expected=Expected.CLOSED,
+        observed=Observed.OPEN,
+        address=(addresses or sweep.accepts_everything)[0],
+        first_seen_at=timezone.now(),
+        opened_at=timezone.now(),
+    )

@@ -1,0 +1,41 @@
+"""A team sweeps only what is its own. This is asked afresh for every address of every sweep."""
+
+from ipaddress import ip_address, ip_network
+
+from django.conf import settings
+from django.utils.crypto import salted_hmac
+
+from monitoring.hosts import endpoint
+from monitoring.http import Client, NoReply, Url
+from portchecks.accounts.models import Team
+
+PROOF_PATH = "/.well-known/portchecks.txt"
+_PROOF_SECONDS = 5
+
+
+def proof_token(team: Team) -> str:
+    digest = salted_hmac("proof of control", f"{team.pk} {team.created_at:%Y%m%d%H%M%S}", algorithm="sha256")
+    return f"portchecks-{digest.hexdigest()[:32]}"
+
+
+def is_granted(team: Team, address: str) -> bool:
+    networks = team.grants.values_list("network", flat=True)
+    return team.is_operators or any(ip_address(address) in ip_network(each) for each in networks)
+
+
+def why_not(team: Team, address: str) -> str:
+    """Empty if the team may sweep the address."""
+    if is_granted(team, address):
+        return ""
+    # Asked by address, not by name: one tenant of a shared web server does not own the machine.
+    url = Url(False, address, settings.PORTCHECKS_PROOF_PORT, PROOF_PATH)
+    try:
+        reply = Client(settings.PORTCHECKS_ALLOWED_NETWORKS, seconds=_PROOF_SECONDS).request(url)
+        if reply.status == 200 and proof_token(team).encode() in reply.body:
+            return ""
+    except NoReply:
+        pass
+    return (
+        f"{address} is not known to be this team's. Serve the team's token at "
+        f"http://{endpoint(address, url.port)}{PROOF_PATH}, or ask the operator to grant its network."
+    )

@@ -1,0 +1,123 @@
+"""Advances one sweep by one piece. A piece that is killed is simply done again."""
+
+from contextlib import closing, suppress
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.db.models import F, Max, QuerySet
+from django.utils import timezone
+
+from monitoring.clock import now_ms
+from monitoring.hosts import is_address
+from monitoring.lanes import SWEEPS
+from monitoring.observations import MAX_ADDRESSES, Reason
+from monitoring.resolver import Name, Resolver, in_family
+from monitoring.sweep import ports_in, sweep_piece
+from portchecks.accounts.activity import touch
+from portchecks.probing.running import own_canaries
+from portchecks.sweeps import findings, permission, requests
+from portchecks.sweeps.models import Sweep
+
+PIECE_SECONDS = 10
+MAX_ATTEMPTS = 3
+_CANDIDATES = 50
+
+
+def advance() -> bool:
+    """Returns whether there was a piece to do."""
+    if not (sweep := _take_turn()):
+        return False
+    held = Sweep.objects.filter(pk=sweep.pk, turn_ms=sweep.turn_ms)
+    if sweep.attempts > MAX_ATTEMPTS:
+        _fail(sweep, f"A piece of it did not finish in {MAX_ATTEMPTS} attempts.")
+    elif sweep.addresses:
+        _sweep_piece(sweep)
+    else:
+        _resolve(sweep)
+    _store(sweep, held)
+    return True
+
+
+def _take_turn() -> Sweep | None:
+    """The team that has waited longest goes first, and finishes one sweep before its next."""
+    now, unfinished = now_ms(), Sweep.objects.unfinished()
+    lease = (now - SWEEPS.lease * 1000, now + SWEEPS.lease * 1000)
+    if (lapsed := unfinished.exclude(held_address=None).exclude(turn_ms__range=lease)).exists():
+        lapsed.update(held_address=None)
+    free = unfinished.filter(held_address=None)
+    teams = set(free.values_list("team", flat=True).distinct())
+    turns = Sweep.objects.filter(team__in=teams).values_list("team").annotate(last=Max("turn_ms"))
+    for team_id, _ in turns.order_by("last", "team"):
+        for sweep in free.filter(team=team_id).select_related("team", "server").order_by("pk")[:_CANDIDATES]:
+            taken = {"held_address": _address(sweep) or f"name of {sweep.pk}", "turn_ms": now}
+            same = free.filter(pk=sweep.pk, turn_ms=sweep.turn_ms)
+            with suppress(IntegrityError), transaction.atomic():
+                if same.update(attempts=F("attempts") + 1, **taken):
+                    vars(sweep).update(attempts=sweep.attempts + 1, **taken)
+                    return sweep
+    return None
+
+
+def _address(sweep: Sweep) -> str:
+    return sweep.addresses[sweep.position // sweep.port_count] if sweep.addresses else ""
+
+
+def _resolve(sweep: Sweep) -> None:
+    name = Name(sweep.host, sweep.server.family)
+    with closing(Resolver(settings.PORTCHECKS_NAMESERVERS)) as resolver:
+        answer = in_family([name.host], name.family) if is_address(name.host) else resolver.wait_for(name)
+    problem = Reason.TOO_MANY_ADDRESSES if len(answer.addresses) > MAX_ADDRESSES else answer.problem
+    if problem:
+        _fail(sweep, problem.sentence)
+    else:
+        sweep.addresses = list(answer.addresses)
+
+
+def _sweep_piece(sweep: Sweep) -> None:
+    address, done, policy = _address(sweep), sweep.position % sweep.port_count, settings.PORTCHECKS_ALLOWED_NETWORKS
+    rest_of_address = sweep.port_count - done
+    if not done:
+        sweep.rate = settings.PORTCHECKS_SWEEP_RATE
+        refusal = "" if policy.allows(address) else f"{address}: {Reason.BLOCKED.sentence}"
+        if refusal := refusal or (sweep.needs_proof and permission.why_not(sweep.team, address)) or "":
+            _skip(sweep, rest_of_address, refusal)
+            return
+    piece = sweep_piece(address, ports_in(sweep.ports)[done:], policy, sweep.rate, PIECE_SECONDS)
+    if problem := piece.problem or (not own_canaries().any_alive() and Reason.CUT_OFF):
+        _skip(sweep, rest_of_address, f"{address}: {problem.sentence}")
+    elif piece.accepts_everything:
+        sweep.accepts_everything.append(address)
+        sweep.found.pop(address, None)
+        sweep.position += rest_of_address
+    else:
+        sweep.found[address] = sorted({*sweep.found.get(address, []), *piece.open})
+        sweep.position += piece.done
+        # A rate that held for a whole piece may grow again.
+        sweep.rate = piece.rate if piece.rate < sweep.rate else min(1.5 * piece.rate, settings.PORTCHECKS_SWEEP_RATE)
+        if not piece.done:
+            _skip(sweep, rest_of_address, f"{address} loses too many answers.")
+
+
+def _skip(sweep: Sweep, ports: int, why: str) -> None:
+    """The other addresses are still swept, but the sweep can no longer read as clean."""
+    sweep.problem = f"{sweep.problem} {why}".strip()
+    sweep.position += ports
+
+
+def _fail(sweep: Sweep, why: str) -> None:
+    _skip(sweep, 0, why)
+    sweep.finished_at = timezone.now()
+
+
+@transaction.atomic
+def _store(sweep: Sweep, held: QuerySet[Sweep]) -> None:
+    if not held.select_for_update().first():
+        return  # Its lease has passed to another process, or its server was deleted.
+    sweep.held_address, sweep.attempts, sweep.turn_ms = None, 0, now_ms()
+    if sweep.addresses and sweep.position >= sweep.port_count * len(sweep.addresses):
+        sweep.finished_at = timezone.now()
+    if sweep.finished_at:
+        findings.conclude(sweep)
+    sweep.save()
+    touch(sweep.team_id)
+    requests.wake_on_commit()

@@ -1,5 +1,5 @@
 # Settings go in deploy/.env, which needs at least POSTGRES_PASSWORD (letters and digits).
-# Each worker's mem_limit is the "at most" of its lane in `portchecks lanes --plan`.
+# Each worker's mem_limit is its "at most" on its own, in `portchecks lanes --plan`.
 name: portchecks
 
 x-portchecks: &portchecks
@@ -38,22 +38,22 @@ services:
   minutely:
     <<: *portchecks
     command: celery -A config worker -Q portchecks-minutely
-    mem_limit: 665m
+    mem_limit: 685m
 
   hourly:
     <<: *portchecks
     command: celery -A config worker -Q portchecks
-    mem_limit: 465m
+    mem_limit: 485m
 
   alerts:
     <<: *portchecks
     command: celery -A config worker -Q portchecks-alerts
-    mem_limit: 345m
+    mem_limit: 365m
 
   sweeps:
     <<: *portchecks
     command: celery -A config worker -Q portchecks-sweeps
-    mem_limit: 245m
+    mem_limit: 265m
 
   postgres:
     image: postgres:15

@@ -40,7 +40,7 @@ MINUTELY = Lane(
     hard_time_limit=40,
     lease=45,
     patience=10,
-    process_mb=30,
+    process_mb=36,
     memory_limit_mb=160,
 )
 HOURLY = Lane(
@@ -52,7 +52,7 @@ HOURLY = Lane(
     hard_time_limit=60,
     lease=65,
     patience=60,
-    process_mb=30,
+    process_mb=36,
     memory_limit_mb=160,
 )
 # A task sends for a tick, and may then wait 10 s for a channel that hangs.
@@ -77,7 +77,7 @@ SWEEPS = Lane(
     hard_time_limit=40,
     lease=45,
     patience=90,
-    process_mb=25,
+    process_mb=20,
     memory_limit_mb=150,
     niceness=10,
     is_optional=True,

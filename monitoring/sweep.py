@@ -40,14 +40,18 @@ class Piece:
     problem: Reason = Reason.NONE  # With one, the piece says nothing about any port.
 
 
-def sweep_piece(address: str, ports: Sequence[int], policy: NetworkPolicy, rate: float, seconds: float) -> Piece:
+def sweep_piece(
+    address: str, ports: Sequence[int], policy: NetworkPolicy, rate: float, seconds: float
+) -> Piece:
     """Start ports for up to `seconds`, and finish those. An open port is open twice in a row."""
     with closing(Dialer[tuple[int, int]](policy)) as dialer:
         return _Sweeper(address, ports, dialer, rate).run(seconds)
 
 
 class _Sweeper:
-    def __init__(self, address: str, ports: Sequence[int], dialer: Dialer[tuple[int, int]], rate: float) -> None:
+    def __init__(
+        self, address: str, ports: Sequence[int], dialer: Dialer[tuple[int, int]], rate: float
+    ) -> None:
         self._address, self._ports, self._dialer = address, ports, dialer
         self._piece = Piece(rate)
         self._again: deque[tuple[int, int]] = deque()  # A port, and how often it has been silent.
@@ -70,7 +74,9 @@ class _Sweeper:
             if piece.problem or self._accepts_everything():
                 return piece
         unfinished = {port for port, _ in (*self._again, *self._dialer.tokens())}
-        piece.done = next((at for at, port in enumerate(self._ports) if port in unfinished), piece.done)
+        piece.done = next(
+            (at for at, port in enumerate(self._ports) if port in unfinished), piece.done
+        )
         return piece
 
     def _dial_due(self, now: float, takes_more: bool) -> int:
@@ -117,5 +123,7 @@ class _Sweeper:
 
     def _accepts_everything(self) -> bool:
         piece = self._piece
-        piece.accepts_everything = len(self._seen_open) >= max(_ALL_OPEN_AFTER, _ALL_OPEN_SHARE * piece.done)
+        piece.accepts_everything = len(self._seen_open) >= max(
+            _ALL_OPEN_AFTER, _ALL_OPEN_SHARE * piece.done
+        )
         return piece.accepts_everything

@@ -39,7 +39,9 @@ def sweeps(run: Run) -> Result:
     """Full sweeps against nmap, then ten at once beside 10,000 one-minute checks."""
     for program in ("nmap", "nft", "ip"):
         find_program(program)
-    subprocess.run([find_program("unshare"), "--net", sys.executable, "-m", __name__, run.folder], check=True)
+    subprocess.run(
+        [find_program("unshare"), "--net", sys.executable, "-m", __name__, run.folder], check=True
+    )
     result: Result = pickle.loads((run.folder / "result").read_bytes())
     return result
 
@@ -80,14 +82,19 @@ def _sweep(product: Product, address: str) -> tuple[list[int], float]:
     """From the request to its stored result."""
     found = product.stack.manage("sweep", "--team=acme", f"--server={address}", "--json")
     [(seconds,)] = product.stack.query(
-        "SELECT extract(epoch FROM finished_at - created_at) FROM sweeps_sweep ORDER BY id DESC LIMIT 1"
+        "SELECT extract(epoch FROM finished_at - created_at) FROM sweeps_sweep"
+        " ORDER BY id DESC LIMIT 1"
     )
     return json.loads(found.stdout)["open"], round(float(seconds), 1)
 
 
 def _nmap(address: str, *options: str) -> tuple[list[int], float]:
     start = time.time()
-    scan = subprocess.run(["nmap", "-sT", "-p-", "-n", "-Pn", "-oX", "-", *options, address], capture_output=True, check=True)
+    scan = subprocess.run(
+        ["nmap", "-sT", "-p-", "-n", "-Pn", "-oX", "-", *options, address],
+        capture_output=True,
+        check=True,
+    )
     ports = ElementTree.fromstring(scan.stdout).iterfind(".//port/state[@state='open']/..")
     return [int(port.attrib["portid"]) for port in ports], round(time.time() - start, 1)
 

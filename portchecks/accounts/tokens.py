@@ -15,13 +15,17 @@ _NOTE_USE_EVERY = timedelta(minutes=1)
 @transaction.atomic
 def create_token(team: Team, name: str, *, read_only: bool = False) -> str:
     secret = f"pc_{secrets.token_urlsafe(32)}"
-    Token.objects.create(team=team, name=name, read_only=read_only, token_hash=vault.fingerprint(secret))
+    Token.objects.create(
+        team=team, name=name, read_only=read_only, token_hash=vault.fingerprint(secret)
+    )
     audit.record(team, "added", "token", name, after={"access": "read" if read_only else "write"})
     return secret
 
 
 def use_token(secret: str) -> Token | None:
-    token = Token.objects.filter(token_hash=vault.fingerprint(secret)).select_related("team").first()
+    token = (
+        Token.objects.filter(token_hash=vault.fingerprint(secret)).select_related("team").first()
+    )
     now = timezone.now()
     if token and not (token.last_used_at and now - token.last_used_at < _NOTE_USE_EVERY):
         Token.objects.filter(pk=token.pk).update(last_used_at=now)

@@ -90,7 +90,10 @@ def close_unwatched() -> int:
     """Close open incidents whose check was paused or deleted."""
     closed = 0
     for resolution, unwatched in (
-        (Incident.Resolution.DELETED, Q(port_check=None) & (Q(server=None) | ~Q(kind__in=Incident.FROM_SWEEPS))),
+        (
+            Incident.Resolution.DELETED,
+            Q(port_check=None) & (Q(server=None) | ~Q(kind__in=Incident.FROM_SWEEPS)),
+        ),
         (Incident.Resolution.PAUSED, Q(port_check__paused=True)),
     ):
         candidates = Incident.objects.unresolved().filter(unwatched)

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from portchecks.accounts import audit
-from portchecks.accounts.models import ActorKind, Role
+from portchecks.accounts.models import Role
 from portchecks.alerts import outbox
 from portchecks.alerts.models import Channel
 

@@ -59,7 +59,9 @@ class Resource(TeamView, viewsets.ModelViewSet):
 
     @transaction.atomic
     def perform_create(self, serializer: serializers.Serializer) -> None:
-        serializer.instance = self.get_queryset().get(pk=self.add(dict(serializer.validated_data)).pk)
+        serializer.instance = self.get_queryset().get(
+            pk=self.add(dict(serializer.validated_data)).pk
+        )
 
     @transaction.atomic
     def perform_update(self, serializer: serializers.Serializer) -> None:
@@ -103,4 +105,6 @@ class SentenceSerializer(serializers.Serializer):
 
 
 def words(**options: Any) -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField(), max_length=100, required=False, **options)
+    return serializers.ListField(
+        child=serializers.CharField(), max_length=100, required=False, **options
+    )

@@ -38,7 +38,11 @@ def as_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if (response := views.exception_handler(error, context)) is None:
         return None
     detail: Any = getattr(error, "detail", "")
-    named = {name: _sentences(each) for name, each in detail.items()} if isinstance(detail, dict) else {}
+    named = (
+        {name: _sentences(each) for name, each in detail.items()}
+        if isinstance(detail, dict)
+        else {}
+    )
     first = next((f"{name}: {each[0]}" for name, each in named.items() if name not in _WHOLE), "")
     response.data = {
         "error": {

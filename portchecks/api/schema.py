@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from csp.decorators import csp_update
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from portchecks.api.errors import ErrorSerializer
 
@@ -25,9 +23,3 @@ class SchemaWithErrors(AutoSchema):
             content = {"application/json": {"schema": schema}}
             operation["responses"]["4XX"] = {"description": "A refusal", "content": content}
         return operation
-
-
-# Swagger UI's page sets styles inline. Its scripts stay under the strict policy.
-docs = csp_update({"style-src": ["'unsafe-inline'"]})(
-    SpectacularSwaggerSplitView.as_view(url_name="api:schema")
-)

@@ -1,8 +1,8 @@
+from csp.decorators import csp_update
 from django.urls import path, re_path
-from drf_spectacular.views import SpectacularAPIView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
-from portchecks.api import schema
 from portchecks.api.resources import (
     badges,
     channels,
@@ -15,6 +15,11 @@ from portchecks.api.resources import (
     sweeps,
     unknown,
     windows,
+)
+
+# Swagger UI's page sets styles inline. Its scripts stay under the strict policy.
+docs = csp_update({"style-src": ["'unsafe-inline'"]})(
+    SpectacularSwaggerSplitView.as_view(url_name="api:schema")
 )
 
 router = SimpleRouter()
@@ -37,6 +42,6 @@ urlpatterns = [
     path("exposure/", sweeps.Exposure.as_view({"get": "list"}), name="exposure"),
     path("proof/", sweeps.Proof.as_view(), name="proof"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("docs/", schema.docs, name="docs"),
+    path("docs/", docs, name="docs"),
     re_path("", unknown.Unknown.as_view(), name="unknown"),
 ]

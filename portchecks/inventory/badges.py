@@ -27,7 +27,11 @@ def delete_badge(badge: Badge) -> None:
 def word_for(badge: Badge) -> str:
     """Strangers see it, so it does not tell an exposure from an outage."""
     checks = Check.objects.of(badge.team).filter(paused=False)
-    own = checks.filter(server=badge.server) if badge.server else checks.filter(server__tags__name=badge.tag)
+    own = (
+        checks.filter(server=badge.server)
+        if badge.server
+        else checks.filter(server__tags__name=badge.tag)
+    )
     statuses = set(own.with_status().values_list("status", flat=True).distinct())
     if Status.DEVIATING in statuses:
         return "failing"

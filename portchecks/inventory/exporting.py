@@ -2,8 +2,9 @@
 
 import csv
 import io
-from django.http import HttpResponse
 from collections.abc import Callable, Iterator
+
+from django.http import HttpResponse
 
 from portchecks.accounts.models import Team
 from portchecks.inventory.exporting_yaml import export_yaml

@@ -52,7 +52,11 @@ def _profile(profile: Profile) -> dict[str, Any]:
 
 
 def _server(
-    server: Server, tags: list[str], profile: Profile | None, checks: dict[int, Fields], usual_interval: int
+    server: Server,
+    tags: list[str],
+    profile: Profile | None,
+    checks: dict[int, Fields],
+    usual_interval: int,
 ) -> dict[str, Any]:
     implied, listed = profile.checks if profile else {}, []
     for port, check in sorted(checks.items()):

@@ -11,8 +11,9 @@ from monitoring.lanes import LANES, Lane
 from portchecks.operations import cgroup
 
 # Measured as PSS; docs/performance.md has the method.
-WORKER_MB = 65  # A pool's parent and its witness.
-BESIDE_WORKERS_MB = 190  # The web server, beat and `up` itself.
+WORKER_MB = 85  # A pool's parent and its witness.
+FORKED_WORKER_MB = 30  # The same under `up`, whose parts share their code.
+BESIDE_WORKERS_MB = 120  # The web server, beat and `up` itself.
 SHARED_MB = 60  # The part of a pool process's RSS that it shares with its parent.
 
 
@@ -87,17 +88,20 @@ def configured_lanes() -> list[Lane]:
 
 
 def plan_for_worker(lane: Lane) -> Plan:
-    return Plan([_pool(lane)], *_limit())
+    return Plan([_pool(lane, WORKER_MB)], *_limit())
 
 
 def plan_for_all() -> Plan:
+    """Under `up`."""
     beside = Part("web, beat and up", BESIDE_WORKERS_MB)
-    return Plan([*map(_pool, configured_lanes()), beside], *_limit())
+    return Plan(
+        [*(_pool(lane, FORKED_WORKER_MB) for lane in configured_lanes()), beside], *_limit()
+    )
 
 
-def _pool(lane: Lane) -> Part:
+def _pool(lane: Lane, fixed_mb: int) -> Part:
     room_mb = lane.memory_limit_mb - SHARED_MB - lane.process_mb
-    return Part(lane.queue, WORKER_MB, lane.concurrency, lane.process_mb, room_mb)
+    return Part(lane.queue, fixed_mb, lane.concurrency, lane.process_mb, room_mb)
 
 
 def _limit() -> tuple[int, str]:

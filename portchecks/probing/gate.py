@@ -30,7 +30,9 @@ class Outcome(NamedTuple):
             f"Port {check.port} must be {check.expected}, and is {check.state.observed}."
             for check in self.failing
         ]
-        late = [f"{counted(len(self.unprobed), 'port')} gave no result in time."] * bool(self.unprobed)
+        late = [f"{counted(len(self.unprobed), 'port')} gave no result in time."] * bool(
+            self.unprobed
+        )
         return " ".join(wrong + late) or f"{counted(self.checks, 'port')} as expected."
 
 

@@ -10,7 +10,18 @@ from monitoring.services import SERVICES
 from portchecks.inventory.models import Check, Server
 from portchecks.sweeps.models import Sweep
 
-COLUMNS = ("server", "host", "swept_at", "ports_swept", "result", "address", "port", "service", "expected", "change")
+COLUMNS = (
+    "server",
+    "host",
+    "swept_at",
+    "ports_swept",
+    "result",
+    "address",
+    "port",
+    "service",
+    "expected",
+    "change",
+)
 
 
 class OpenPort(NamedTuple):
@@ -45,7 +56,9 @@ _WORST_FIRST = ("unexpected ports", "accepts every port", "incomplete", "not swe
 def exposure_of(servers: QuerySet[Server]) -> list[ServerExposure]:
     """Worst first, in a fixed number of queries."""
     sweeps = Sweep.objects.filter(server__in=servers).exclude(purpose=Sweep.Purpose.RECHECK)
-    latest = sweeps.exclude(finished_at=None).values("server").annotate(last=Max("pk")).values("last")
+    latest = (
+        sweeps.exclude(finished_at=None).values("server").annotate(last=Max("pk")).values("last")
+    )
     finished = {sweep.server_id: sweep for sweep in Sweep.objects.filter(pk__in=latest)}
     under_way = {sweep.server_id: sweep for sweep in sweeps.filter(finished_at=None)}
     expected = defaultdict(set)
@@ -53,7 +66,12 @@ def exposure_of(servers: QuerySet[Server]) -> list[ServerExposure]:
     for server_id, port in checks.values_list("server", "port"):
         expected[server_id].add(port)
     found = [
-        ServerExposure(server, sweep, under_way.get(server.pk), _open_ports(sweep, expected[server.pk]) if sweep else [])
+        ServerExposure(
+            server,
+            sweep,
+            under_way.get(server.pk),
+            _open_ports(sweep, expected[server.pk]) if sweep else [],
+        )
         for server in servers.order_by("name")
         for sweep in [finished.get(server.pk)]
     ]
@@ -68,7 +86,13 @@ def as_rows(exposures: Sequence[ServerExposure]) -> Iterator[tuple[object, ...]]
         result = f"{each.result}: {sweep.problem}" if sweep and sweep.problem else each.result
         about = (each.server.name, each.server.host, when, sweep and sweep.ports, result)
         rows: list[tuple[object, ...]] = [
-            (address, port.port, port.service, "yes" if port.expected else "no", "opened" * port.is_new)
+            (
+                address,
+                port.port,
+                port.service,
+                "yes" if port.expected else "no",
+                "opened" * port.is_new,
+            )
             for port in each.ports
             for address in port.addresses
         ]

@@ -36,7 +36,11 @@ def conclude(sweep: Sweep) -> None:
     _compare(sweep, covered)
     if sweep.purpose == Sweep.Purpose.DISCOVER or server.host != sweep.host:
         return
-    standing = dict(server.incidents.filter(resolved_at=None, kind__in=Incident.FROM_SWEEPS).values_list("port", "pk"))
+    standing = dict(
+        server.incidents.filter(resolved_at=None, kind__in=Incident.FROM_SWEEPS).values_list(
+            "port", "pk"
+        )
+    )
     # A port that a running check watches gets its incident from that check.
     watched = set(server.checks.filter(paused=False).values_list("port", flat=True))
     new = [port for port in unexpected(sweep) if port not in standing and port not in watched]
@@ -47,17 +51,24 @@ def conclude(sweep: Sweep) -> None:
 
     if not sweep.problem and not sweep.accepts_everything:
         shut = covered - set(sweep.open_ports)
-        over = [pk for port, pk in standing.items() if port in shut or (port == Incident.ANY_PORT and shut)]
+        over = [
+            pk
+            for port, pk in standing.items()
+            if port in shut or (port == Incident.ANY_PORT and shut)
+        ]
         Incident.objects.filter(pk__in=over).update(observed_at_recovery=Observed.CLOSED)
         incidents.resolve(over, Incident.Resolution.RECOVERED)
 
 
 @transaction.atomic
 def adopt(incident: Incident, expected: Expected) -> None:
-    """Give a finding a check. One that must be closed takes the incident over, and awaits the fix."""
+    """Give a finding a check. One that must be closed takes the incident over."""
     server = incident.server
     if incident.resolved_at or incident.kind != Kind.UNLISTED or not server:
-        raise refusal(NON_FIELD_ERRORS, "Only a port that a sweep found, and that is still open, can be adopted.")
+        raise refusal(
+            NON_FIELD_ERRORS,
+            "Only a port that a sweep found, and that is still open, can be adopted.",
+        )
     if check := server.checks.filter(port=incident.port).first():
         writes.update_check(check, expected=expected.value, paused=False)
     else:
@@ -78,20 +89,28 @@ def close_adopted() -> None:
     if not adopted.exists():
         return
     with transaction.atomic():
-        for incident in adopted.select_for_update(skip_locked=True, of=("self",))[:MAX_FINDINGS_PER_SWEEP]:
+        for incident in adopted.select_for_update(skip_locked=True, of=("self",))[
+            :MAX_FINDINGS_PER_SWEEP
+        ]:
             check = Check.objects.get(server=incident.server_id, port=incident.port)
             if check.expected == Expected.OPEN:
                 incidents.resolve([incident.pk], Incident.Resolution.EXPECTED)
             elif check.incidents.filter(resolved_at=None).exists():
                 incidents.resolve([incident.pk], Incident.Resolution.SUPERSEDED)
             else:
-                incident.kind, incident.port_check, incident.host = Kind.EXPOSURE, check, check.server.host
+                incident.kind, incident.port_check, incident.host = (
+                    Kind.EXPOSURE,
+                    check,
+                    check.server.host,
+                )
                 incident.save(update_fields=["kind", "port_check", "host"])
             touch(incident.team_id)
 
 
 def _compare(sweep: Sweep, covered: set[int]) -> None:
-    complete = Sweep.objects.of(sweep.team).filter(server=sweep.server_id, problem="", accepts_everything=[])
+    complete = Sweep.objects.of(sweep.team).filter(
+        server=sweep.server_id, problem="", accepts_everything=[]
+    )
     before = complete.exclude(finished_at=None).order_by("finished_at").last()
     if before and not sweep.problem and not sweep.accepts_everything:
         both = covered.intersection(ports_in(before.ports))

@@ -21,7 +21,9 @@ class Grant(models.Model):
     """A network that the operator says belongs to a team."""
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="grants")
-    network = models.CharField(max_length=49, validators=[validate_network], help_text="Such as 203.0.113.0/24")
+    network = models.CharField(
+        max_length=49, validators=[validate_network], help_text="Such as 203.0.113.0/24"
+    )
 
     def __str__(self) -> str:
         return f"{self.network} for {self.team}"

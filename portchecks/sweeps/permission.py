@@ -14,7 +14,9 @@ _PROOF_SECONDS = 5
 
 
 def proof_token(team: Team) -> str:
-    digest = salted_hmac("proof of control", f"{team.pk} {team.created_at:%Y%m%d%H%M%S}", algorithm="sha256")
+    digest = salted_hmac(
+        "proof of control", f"{team.pk} {team.created_at:%Y%m%d%H%M%S}", algorithm="sha256"
+    )
     return f"portchecks-{digest.hexdigest()[:32]}"
 
 
@@ -37,5 +39,5 @@ def why_not(team: Team, address: str) -> str:
         pass
     return (
         f"{address} is not known to be this team's. Serve the team's token at "
-        f"http://{endpoint(address, url.port)}{PROOF_PATH}, or ask the operator to grant its network."
+        f"http://{endpoint(address, url.port)}{PROOF_PATH}, or ask the operator for a grant."
     )

@@ -18,7 +18,11 @@ MAX_PORTS_TEXT = 500
 
 
 def request_sweep(
-    server: Server, ports: str, purpose: Sweep.Purpose = Sweep.Purpose.WATCH, *, needs_proof: bool = True
+    server: Server,
+    ports: str,
+    purpose: Sweep.Purpose = Sweep.Purpose.WATCH,
+    *,
+    needs_proof: bool = True,
 ) -> Sweep:
     """Asking again for one that is under way returns that one."""
     ports = _clean_ports(ports)
@@ -42,11 +46,22 @@ def set_routine(server: Server, every_days: int | None, ports: str) -> None:
         if every_days:
             # Routines that are set together should not stay together.
             first = timezone.now() + timedelta(seconds=random.uniform(0, 3600))
-            routine = routines.create(server=server, every_days=every_days, ports=ports, next_at=first)
-        audit.record(server.team, "changed", "server", server.name, before=before, after={"sweeps": str(routine or "")})
+            routine = routines.create(
+                server=server, every_days=every_days, ports=ports, next_at=first
+            )
+        audit.record(
+            server.team,
+            "changed",
+            "server",
+            server.name,
+            before=before,
+            after={"sweeps": str(routine or "")},
+        )
 
 
-def create(server: Server, ports: str, purpose: Sweep.Purpose, *, needs_proof: bool = True) -> Sweep:
+def create(
+    server: Server, ports: str, purpose: Sweep.Purpose, *, needs_proof: bool = True
+) -> Sweep:
     wake_on_commit()
     return Sweep.objects.create(
         team_id=server.team_id,

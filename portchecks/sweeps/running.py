@@ -1,6 +1,7 @@
 """Advances one sweep by one piece. A piece that is killed is simply done again."""
 
 from contextlib import closing, suppress
+from datetime import timedelta
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
@@ -21,6 +22,7 @@ from portchecks.sweeps.models import Sweep
 PIECE_SECONDS = 10
 MAX_ATTEMPTS = 3
 _CANDIDATES = 50
+_REMEMBERED = timedelta(minutes=5)
 
 
 def advance() -> bool:
@@ -46,9 +48,12 @@ def _take_turn() -> Sweep | None:
         lapsed.update(held_address=None)
     free = unfinished.filter(held_address=None)
     teams = set(free.values_list("team", flat=True).distinct())
-    turns = Sweep.objects.filter(team__in=teams).values_list("team").annotate(last=Max("turn_ms"))
+    lately = unfinished | Sweep.objects.filter(finished_at__gte=timezone.now() - _REMEMBERED)
+    turns = lately.filter(team__in=teams).values_list("team").annotate(last=Max("turn_ms"))
     for team_id, _ in turns.order_by("last", "team"):
-        for sweep in free.filter(team=team_id).select_related("team", "server").order_by("pk")[:_CANDIDATES]:
+        for sweep in (
+            free.filter(team=team_id).select_related("team", "server").order_by("pk")[:_CANDIDATES]
+        ):
             taken = {"held_address": _address(sweep) or f"name of {sweep.pk}", "turn_ms": now}
             same = free.filter(pk=sweep.pk, turn_ms=sweep.turn_ms)
             with suppress(IntegrityError), transaction.atomic():
@@ -65,7 +70,11 @@ def _address(sweep: Sweep) -> str:
 def _resolve(sweep: Sweep) -> None:
     name = Name(sweep.host, sweep.server.family)
     with closing(Resolver(settings.PORTCHECKS_NAMESERVERS)) as resolver:
-        answer = in_family([name.host], name.family) if is_address(name.host) else resolver.wait_for(name)
+        answer = (
+            in_family([name.host], name.family)
+            if is_address(name.host)
+            else resolver.wait_for(name)
+        )
     problem = Reason.TOO_MANY_ADDRESSES if len(answer.addresses) > MAX_ADDRESSES else answer.problem
     if problem:
         _fail(sweep, problem.sentence)
@@ -74,12 +83,20 @@ def _resolve(sweep: Sweep) -> None:
 
 
 def _sweep_piece(sweep: Sweep) -> None:
-    address, done, policy = _address(sweep), sweep.position % sweep.port_count, settings.PORTCHECKS_ALLOWED_NETWORKS
+    address, done, policy = (
+        _address(sweep),
+        sweep.position % sweep.port_count,
+        settings.PORTCHECKS_ALLOWED_NETWORKS,
+    )
     rest_of_address = sweep.port_count - done
     if not done:
         sweep.rate = settings.PORTCHECKS_SWEEP_RATE
         refusal = "" if policy.allows(address) else f"{address}: {Reason.BLOCKED.sentence}"
-        if refusal := refusal or (sweep.needs_proof and permission.why_not(sweep.team, address)) or "":
+        if (
+            refusal := refusal
+            or (sweep.needs_proof and permission.why_not(sweep.team, address))
+            or ""
+        ):
             _skip(sweep, rest_of_address, refusal)
             return
     piece = sweep_piece(address, ports_in(sweep.ports)[done:], policy, sweep.rate, PIECE_SECONDS)
@@ -93,7 +110,11 @@ def _sweep_piece(sweep: Sweep) -> None:
         sweep.found[address] = sorted({*sweep.found.get(address, []), *piece.open})
         sweep.position += piece.done
         # A rate that held for a whole piece may grow again.
-        sweep.rate = piece.rate if piece.rate < sweep.rate else min(1.5 * piece.rate, settings.PORTCHECKS_SWEEP_RATE)
+        sweep.rate = (
+            piece.rate
+            if piece.rate < sweep.rate
+            else min(1.5 * piece.rate, settings.PORTCHECKS_SWEEP_RATE)
+        )
         if not piece.done:
             _skip(sweep, rest_of_address, f"{address} loses too many answers.")
 

@@ -24,8 +24,13 @@ def keep_up() -> None:
     findings.close_adopted()
     _recheck_findings()
     now = timezone.now()
-    old = Sweep.objects.filter(finished_at__lt=now - timedelta(days=settings.PORTCHECKS_KEEP_HISTORY_DAYS))
-    spent = Sweep.objects.filter(purpose=Sweep.Purpose.RECHECK, finished_at__range=(now - 6 * RECHECK_AFTER, now - 2 * RECHECK_AFTER))
+    old = Sweep.objects.filter(
+        finished_at__lt=now - timedelta(days=settings.PORTCHECKS_KEEP_HISTORY_DAYS)
+    )
+    spent = Sweep.objects.filter(
+        purpose=Sweep.Purpose.RECHECK,
+        finished_at__range=(now - 6 * RECHECK_AFTER, now - 2 * RECHECK_AFTER),
+    )
     if ids := list((old | spent).values_list("pk", flat=True)[:500]):
         Sweep.objects.filter(pk__in=ids).delete()
 
@@ -36,14 +41,18 @@ def _start_routines() -> None:
     if not due.exists():
         return
     with transaction.atomic(), audit.acting_as(audit.PORTCHECKS):
-        locked = due.select_for_update(skip_locked=True, of=("self",)).select_related("server__team")
+        locked = due.select_for_update(skip_locked=True, of=("self",)).select_related(
+            "server__team"
+        )
         for routine in locked[:_PIECE]:
             period, server = timedelta(days=routine.every_days), routine.server
             routine.next_at += period * ((now - routine.next_at) // period + 1)
             routine.save()
             if not server.sweeps.filter(finished_at=None, purpose=Sweep.Purpose.WATCH).exists():
                 requests.create(server, routine.ports, Sweep.Purpose.WATCH)
-                audit.record(server.team, "swept", "server", server.name, after={"ports": routine.ports})
+                audit.record(
+                    server.team, "swept", "server", server.name, after={"ports": routine.ports}
+                )
 
 
 def _recheck_findings() -> None:
@@ -51,7 +60,9 @@ def _recheck_findings() -> None:
     lately = Sweep.objects.filter(server=OuterRef("server")).exclude(
         finished_at__lt=timezone.now() - RECHECK_AFTER
     )
-    standing = Incident.objects.unresolved().filter(kind=Incident.Kind.UNLISTED).exclude(server=None)
+    standing = (
+        Incident.objects.unresolved().filter(kind=Incident.Kind.UNLISTED).exclude(server=None)
+    )
     ports = defaultdict(list)
     for server_id, port in standing.exclude(Exists(lately)).values_list("server", "port"):
         ports[server_id].append(port)

@@ -6,7 +6,8 @@ from portchecks.inventory.importing.entries import MAX_FILE_MB
 
 _MAX_BYTES = (MAX_FILE_MB + 1) << 20
 _REFUSAL = (
-    b'{"error": {"code": "too_large", "message": "The limit is %d MB.", "fields": {}}}' % MAX_FILE_MB
+    b'{"error": {"code": "too_large", "message": "The limit is %d MB.", "fields": {}}}'
+    % MAX_FILE_MB
 )
 
 

@@ -37,12 +37,22 @@ def rows(team):
         "servers": server,
         "checks": check,
         "profiles": profiles.profile_named(team, "Web server"),
-        "channels": save_channel(Channel(team=team, kind="slack"), {"url": "http://hooks.test/s3cret"}),
-        "maintenance-windows": team.windows.create(name="Work", first_day="2030-01-01", at="03:00", minutes=5),
+        "channels": save_channel(
+            Channel(team=team, kind="slack"), {"url": "http://hooks.test/s3cret"}
+        ),
+        "maintenance-windows": team.windows.create(
+            name="Work", first_day="2030-01-01", at="03:00", minutes=5
+        ),
         "sweeps": team.sweeps.create(server=server, ports="1", port_count=1),
         "sweep-routines": Routine.objects.create(server=server, every_days=1, next_at=now),
         "badges": team.badges.create(server=server),
         "incidents": team.incidents.create(
-            server=server, port_check=check, kind="outage", port=5432, expected="open", first_seen_at=now, opened_at=now
+            server=server,
+            port_check=check,
+            kind="outage",
+            port=5432,
+            expected="open",
+            first_seen_at=now,
+            opened_at=now,
         ),
     }

@@ -14,9 +14,18 @@ V1 = "/api/v1"
 
 def test_a_server_and_a_check_from_start_to_end(api, team):
     server = api.post(f"{V1}/servers/", {"host": " München.test.", "tags": ["Prod"]}).json()
-    assert (server["host"], server["name"], server["tags"]) == ("xn--mnchen-3ya.test", "münchen.test", ["prod"])
+    assert (server["host"], server["name"], server["tags"]) == (
+        "xn--mnchen-3ya.test",
+        "münchen.test",
+        ["prod"],
+    )
     check = api.post(f"{V1}/checks/", {"server": server["id"], "port": 22, "interval": "1h"}).json()
-    assert [check[key] for key in ("expected", "interval", "observed", "status")] == ["open", "1h", None, "pending"]
+    assert [check[key] for key in ("expected", "interval", "observed", "status")] == [
+        "open",
+        "1h",
+        None,
+        "pending",
+    ]
 
     url = f"{V1}/checks/{check['id']}/"
     assert api.patch(url, {"paused": True}).json()["status"] == "paused"
@@ -31,7 +40,13 @@ def test_the_write_paths_refusals_have_the_one_form(api, rows):
     sentence = "This server already has a check on port 5432."
     assert (response.status_code, response.json()) == (
         400,
-        {"error": {"code": "invalid", "message": f"port: {sentence}", "fields": {"port": [sentence]}}},
+        {
+            "error": {
+                "code": "invalid",
+                "message": f"port: {sentence}",
+                "fields": {"port": [sentence]},
+            }
+        },
     )
     assert api.get(f"{V1}/servers").json()["error"]["code"] == "not_found"
 
@@ -40,16 +55,23 @@ def test_another_teams_objects_do_not_exist(api_of, other_team, rows):
     outsider = api_of(other_team)
     for prefix, viewset, _ in router.registry:
         url = f"{V1}/{prefix}/{rows[prefix].pk}/"
-        assert rows[prefix].pk not in [row["id"] for row in outsider.get(f"{V1}/{prefix}/").json()["results"]]
+        assert rows[prefix].pk not in [
+            row["id"] for row in outsider.get(f"{V1}/{prefix}/").json()["results"]
+        ]
         assert outsider.get(url).status_code == 404
         assert {outsider.patch(url, {}).status_code, outsider.delete(url).status_code} <= {404, 405}
         for action in (each for each in viewset.get_extra_actions() if each.detail):
             [method] = action.mapping
             assert getattr(outsider, method)(f"{url}{action.url_path}/").status_code == 404
-    assert outsider.post(f"{V1}/checks/", {"server": rows["servers"].pk, "port": 1}).status_code == 400
+    assert (
+        outsider.post(f"{V1}/checks/", {"server": rows["servers"].pk, "port": 1}).status_code == 400
+    )
     outsider.post(f"{V1}/servers/bulk/", {"action": "delete", "servers": [rows["servers"].pk]})
     assert Check.objects.exists()
-    assert "db.acme.test" not in outsider.get(f"{V1}/metrics/").text + outsider.get(f"{V1}/export/").text
+    assert (
+        "db.acme.test"
+        not in outsider.get(f"{V1}/metrics/").text + outsider.get(f"{V1}/export/").text
+    )
 
 
 def test_tokens(client, team, capsys, owner):
@@ -75,7 +97,10 @@ def test_the_rate_limit(api, settings, clock):
 
 def test_import_filter_page_and_export(api, django_assert_max_num_queries):
     text = "host,port,expected\na.test,1-5,open\nb.test,1-5,closed\n"
-    assert api.post(f"{V1}/import/?dry_run=true", text, content_type="text/csv").json()["created"] == 10
+    assert (
+        api.post(f"{V1}/import/?dry_run=true", text, content_type="text/csv").json()["created"]
+        == 10
+    )
     assert not Check.objects.exists()
     api.post(f"{V1}/import/", text, content_type="application/x-www-form-urlencoded")
 
@@ -85,8 +110,12 @@ def test_import_filter_page_and_export(api, django_assert_max_num_queries):
             page = api.get(url).json()
         url, ports = page["next"], ports + [check["port"] for check in page["results"]]
     assert ports == [1, 2, 3, 4, 5]
-    assert [each["host"] for each in api.get(f"{V1}/servers/?expected=open").json()["results"]] == ["a.test"]
-    assert "host: b.test" in api.get(f"{V1}/export/?format=yaml", HTTP_ACCEPT="application/yaml").text
+    assert [each["host"] for each in api.get(f"{V1}/servers/?expected=open").json()["results"]] == [
+        "a.test"
+    ]
+    assert (
+        "host: b.test" in api.get(f"{V1}/export/?format=yaml", HTTP_ACCEPT="application/yaml").text
+    )
     assert "Line 2" in api.post(f"{V1}/import/", "host,port\na,0", content_type="text/csv").text
 
 
@@ -107,14 +136,23 @@ def test_a_channel_that_is_read_and_written_back_keeps_its_secret(api, rows):
 
 
 def test_acknowledging(api, rows):
-    incident = api.post(f"{V1}/incidents/{rows['incidents'].pk}/acknowledge/", {"note": "On it"}).json()
-    assert (incident["check"], incident["acknowledged_by"], incident["note"]) == (rows["checks"].pk, "CI", "On it")
+    incident = api.post(
+        f"{V1}/incidents/{rows['incidents'].pk}/acknowledge/", {"note": "On it"}
+    ).json()
+    assert (incident["check"], incident["acknowledged_by"], incident["note"]) == (
+        rows["checks"].pk,
+        "CI",
+        "On it",
+    )
     assert api.get(f"{V1}/incidents/?open=false").json()["results"] == []
 
 
 def test_the_gate_fails_when_nothing_probes(api, rows):
     response = api.post(f"{V1}/servers/{rows['servers'].pk}/verify/?wait=0")
-    assert (response.status_code, response.json()["message"]) == (409, "1 port gave no result in time.")
+    assert (response.status_code, response.json()["message"]) == (
+        409,
+        "1 port gave no result in time.",
+    )
 
 
 def test_metrics_and_a_badge(api, client, rows):
@@ -134,14 +172,17 @@ def test_the_schema_is_valid(db, tmp_path):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_schemathesis_finds_no_error_and_no_mismatch(live_server, team, rows, nameserver, settings, monkeypatch, tmp_path):
+def test_schemathesis_finds_no_error_and_no_mismatch(
+    live_server, team, rows, nameserver, settings, monkeypatch, tmp_path
+):
     """No URL that it invents can be reached: every name is unknown, and every address barred."""
     monkeypatch.setattr("monitoring.policy.NetworkPolicy.allows", lambda *_: False)
     monkeypatch.setattr("portchecks.probing.gate.time", FastClock())
     settings.PORTCHECKS_API_REQUESTS_PER_MINUTE = 1_000_000
     (tmp_path / "schemathesis.toml").write_text(
         "".join(
-            f'[[operations]]\ninclude-path-regex = "/{prefix}/"\nparameters = {{ "path.id" = "{row.pk}" }}\n'
+            f'[[operations]]\ninclude-path-regex = "/{prefix}/"\n'
+            f'parameters = {{ "path.id" = "{row.pk}" }}\n'
             for prefix, row in rows.items()
         )
     )
@@ -153,7 +194,9 @@ def test_schemathesis_finds_no_error_and_no_mismatch(live_server, team, rows, na
         "--suppress-health-check=all",
     ]
     for selection in ("--exclude-method=DELETE", "--include-method=DELETE"):
-        run = subprocess.run([*command, selection], cwd=tmp_path, capture_output=True, text=True, check=False)
+        run = subprocess.run(
+            [*command, selection], cwd=tmp_path, capture_output=True, text=True, check=False
+        )
         assert run.returncode == 0, run.stdout[-8000:] + run.stderr
         assert "generated" in run.stdout
 

@@ -2,22 +2,21 @@ import csv
 import json
 from contextlib import suppress
 from datetime import date, time
-import jsonschema
-import yaml
 
+import jsonschema
 import pytest
+import yaml
 from django.core.exceptions import ValidationError
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from monitoring.intervals import INTERVALS
-from portchecks.inventory import writes
+from portchecks.inventory import maintenance, profiles, tagging, writes
 from portchecks.inventory.exporting import export_csv
-from portchecks.inventory import maintenance, profiles, tagging
 from portchecks.inventory.exporting_yaml import export_yaml
-from tests.support.stack import ROOT
 from portchecks.inventory.models import Check, Profile, Server, Tag, Window
 from portchecks.inventory.validation import CHECK_OPTIONS
+from tests.support.stack import ROOT
 
 texts = st.text("=+-@'\",;|#` aÃ©", max_size=6) | st.text(max_size=12)
 servers = st.fixed_dictionaries(
@@ -96,7 +95,12 @@ def whole(team):
 
 
 @settings(max_examples=40, suppress_health_check=list(HealthCheck))
-@given(names, st.lists(st.tuples(servers, few_ports, options, few_ports, st.booleans()), min_size=1, max_size=3))
+@given(
+    names,
+    st.lists(
+        st.tuples(servers, few_ports, options, few_ports, st.booleans()), min_size=1, max_size=3
+    ),
+)
 def test_yaml_is_the_identity_for_the_whole_set_up(team, other_team, load, name, inventory):
     for model in (Server, Profile):
         model.objects.filter(team=team).delete()
@@ -109,10 +113,14 @@ def test_yaml_is_the_identity_for_the_whole_set_up(team, other_team, load, name,
             profile = team.profiles.first() or profiles.create_profile(
                 team, name=name, open_ports=[1, 2], closed_ports=[3]
             )
-            profiles.apply_profile(team, team.servers.filter(pk=server.pk), profile if follows else None)
+            profiles.apply_profile(
+                team, team.servers.filter(pk=server.pk), profile if follows else None
+            )
             writes.delete_checks(server.checks.filter(port__in=deleted))
             when = {"first_day": date(2030, 1, 1), "at": time(23), "minutes": 5, "repeat": "weekly"}
-            maintenance.save_window(Window(team=team), name=name, server=anchor, weekdays=[4], **when)
+            maintenance.save_window(
+                Window(team=team), name=name, server=anchor, weekdays=[4], **when
+            )
     file = "".join(export_yaml(team))
     jsonschema.validate(yaml.safe_load(file), SCHEMA)
     load(file, into=other_team, prune=True)

@@ -11,7 +11,9 @@ def test_the_deploy_gate_a_sweep_and_the_size_limit(install, listener, closed_po
     stack = install()
     stack.up()
     listener.stop()
-    stack.add_checks(f"db,127.0.0.1,{listener.port},closed,1d", f"db,127.0.0.1,{closed_port.port},closed,1m")
+    stack.add_checks(
+        f"db,127.0.0.1,{listener.port},closed,1d", f"db,127.0.0.1,{closed_port.port},closed,1m"
+    )
     recipe = (ROOT / "docs/api.md").read_text().split("## A deploy gate")[1].split("```")[1]
     token = stack.manage("create_token", "--team", "acme").stdout.strip()
     variables = stack.env | {"URL": stack.url, "TOKEN": token, "SERVER_ID": "1", "no_proxy": "*"}

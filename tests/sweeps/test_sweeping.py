@@ -64,7 +64,9 @@ def test_findings_are_one_message_once_and_resolve_when_the_port_shuts(
         close_unwatched()
         clock.shift(10)
         sending.drain(0)
-    assert [each["Subject"] for each in smtp.messages] == ["Found: 2 ports on shop are open and not listed"]
+    assert [each["Subject"] for each in smtp.messages] == [
+        "Found: 2 ports on shop are open and not listed"
+    ]
 
     first.stop()
     clock.shift(upkeep.RECHECK_AFTER)
@@ -94,7 +96,9 @@ def test_a_host_that_accepts_everything_is_reported_once_as_that(team, server, l
     assert (standing(), result(team)) == ({("all_open", 0)}, "accepts every port")
 
 
-def test_an_address_needs_proof_and_a_new_address_new_proof(team, other_team, listener, nameserver, settings):
+def test_an_address_needs_proof_and_a_new_address_new_proof(
+    team, other_team, listener, nameserver, settings
+):
     server = writes.create_server(team, host="shop.acme.test")
     nameserver.records["shop.acme.test"] = ["127.0.0.1"]
     with HttpServer(lambda _: (200, permission.proof_token(other_team))) as site:
@@ -158,7 +162,9 @@ def test_a_routine_needs_the_lane_and_keeps_its_time(team, server, closed_port, 
     assert str(team.audit_entries.latest("pk")) == "Portchecks swept server shop"
 
 
-def test_discovery_alerts_nobody_and_becomes_checks(client, owner, team, server, listener, monkeypatch):
+def test_discovery_alerts_nobody_and_becomes_checks(
+    client, owner, team, server, listener, monkeypatch
+):
     monkeypatch.setattr(engine, "SERVICES", [listener.port])
     client.force_login(owner)
     form = {"host": "127.0.0.1", "name": "=new", "interval": 60, "family": "both", "discover": "on"}
@@ -188,8 +194,15 @@ class LossyHost:
     def dial(self, address, port, timeout, token):
         self.dialled += 1
         lost = self.sweeper._piece.rate > 500 and self.dialled % 2 == 0
-        answer = (Observed.OPEN, Reason.NONE) if port % 50 == 0 else (Observed.CLOSED, Reason.REFUSED)
-        self.seen.append((token, Observation(address, *((Observed.FILTERED, Reason.TIMEOUT) if lost else answer))))
+        answer = (
+            (Observed.OPEN, Reason.NONE) if port % 50 == 0 else (Observed.CLOSED, Reason.REFUSED)
+        )
+        self.seen.append(
+            (
+                token,
+                Observation(address, *((Observed.FILTERED, Reason.TIMEOUT) if lost else answer)),
+            )
+        )
 
     def poll(self, wait):
         seen, self.seen = self.seen, []

@@ -48,7 +48,15 @@ OWNED = {
     "token_id",
     "badge_id",
 }
-FOR_OWNERS = {"add_token", "revoke_token", "team_settings", "rename_team", "delete_team", "change_member", "withdraw_invitation"}
+FOR_OWNERS = {
+    "add_token",
+    "revoke_token",
+    "team_settings",
+    "rename_team",
+    "delete_team",
+    "change_member",
+    "withdraw_invitation",
+}
 EVERY_FORM = {
     "host": "127.0.0.2",
     "family": "both",

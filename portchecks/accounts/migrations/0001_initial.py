@@ -57,6 +57,14 @@ class Migration(migrations.Migration):
                         help_text="Checks that exist keep theirs.",
                     ),
                 ),
+                (
+                    "is_operators",
+                    models.BooleanField(
+                        default=False,
+                        help_text="It may sweep whatever the network policy allows.",
+                        verbose_name="the operator's own",
+                    ),
+                ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
             ],
         ),
@@ -267,6 +275,30 @@ class Migration(migrations.Migration):
                 related_name="memberships",
                 to=settings.AUTH_USER_MODEL,
             ),
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("read_only", models.BooleanField(default=False)),
+                ("token_hash", models.CharField(max_length=64, unique=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("last_used_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tokens",
+                        to="accounts.team",
+                    ),
+                ),
+            ],
         ),
         migrations.AddConstraint(
             model_name="user",

@@ -10,6 +10,7 @@ __all__ = [
     "Invitation",
     "Membership",
     "Role",
-    "Team", "Token",
+    "Team",
+    "Token",
     "User",
 ]

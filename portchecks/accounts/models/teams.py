@@ -38,7 +38,9 @@ class Team(models.Model):
         choices=SPELLINGS, default=min(INTERVALS), help_text="Checks that exist keep theirs."
     )
     is_operators = models.BooleanField(
-        "the operator's own", default=False, help_text="It may sweep whatever the network policy allows."
+        "the operator's own",
+        default=False,
+        help_text="It may sweep whatever the network policy allows.",
     )
     created_at = models.DateTimeField(auto_now_add=True)
 

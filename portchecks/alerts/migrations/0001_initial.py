@@ -70,6 +70,8 @@ class Migration(migrations.Migration):
                             ("outage", "Not open"),
                             ("exposure", "Exposed"),
                             ("uncheckable", "Cannot be checked"),
+                            ("unlisted", "Open, and not listed"),
+                            ("all_open", "Accepts every port"),
                         ],
                         max_length=12,
                     ),

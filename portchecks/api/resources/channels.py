@@ -16,7 +16,9 @@ from portchecks.api.base import Resource, words
 from portchecks.inventory.validation import refusal
 
 _SETTINGS = "; ".join(
-    f"{name}: {', '.join(each.name for each in kind.settings)}" for name, kind in KINDS.items() if kind.settings
+    f"{name}: {', '.join(each.name for each in kind.settings)}"
+    for name, kind in KINDS.items()
+    if kind.settings
 )
 
 
@@ -58,7 +60,9 @@ class Channels(Resource):
         return Channel.objects.of(self.team)
 
     def add(self, fields: dict[str, Any]) -> Channel:
-        return channel_writes.save_channel(Channel(team=self.team, kind=fields.pop("kind")), **fields)
+        return channel_writes.save_channel(
+            Channel(team=self.team, kind=fields.pop("kind")), **fields
+        )
 
     def change(self, row: Channel, fields: dict[str, Any]) -> None:
         if fields.pop("kind", row.kind) != row.kind:

@@ -106,11 +106,19 @@ class Checks(Resource):
     @extend_schema(request=None, responses={202: SentenceSerializer})
     @action(["post"], detail=True, url_path="check-now")
     def check_now(self, request: Request, pk: str) -> Response:
-        return Response({"message": actions.check_now(Check.objects.filter(pk=self.get_object().pk))}, 202)
+        return Response(
+            {"message": actions.check_now(Check.objects.filter(pk=self.get_object().pk))}, 202
+        )
 
     @extend_schema(parameters=[PeriodSerializer], responses=HistorySerializer)
     @action(["get"], detail=True)
     def history(self, request: Request, pk: str) -> Response:
-        check, period = self.get_object(), self.valid(PeriodSerializer, request.query_params)["period"]
-        found = {"past": timeline(check, PERIODS[period]), "last_results": check.state.recent_results}
+        check, period = (
+            self.get_object(),
+            self.valid(PeriodSerializer, request.query_params)["period"],
+        )
+        found = {
+            "past": timeline(check, PERIODS[period]),
+            "last_results": check.state.recent_results,
+        }
         return Response(HistorySerializer(found).data)

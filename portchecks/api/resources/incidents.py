@@ -26,7 +26,17 @@ class IncidentSerializer(serializers.ModelSerializer):
 class DeliverySerializer(serializers.ModelSerializer):
     class Meta:
         model = Delivery
-        fields = ("id", "event", "channel", "recipient", "state", "attempts", "error", "created_at", "sent_at")
+        fields = (
+            "id",
+            "event",
+            "channel",
+            "recipient",
+            "state",
+            "attempts",
+            "error",
+            "created_at",
+            "sent_at",
+        )
 
 
 class NoteSerializer(serializers.Serializer):

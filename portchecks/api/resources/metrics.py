@@ -21,13 +21,26 @@ class _TeamsChecks(Collector):
 
     def collect(self) -> Iterator[Metric]:
         status = GaugeMetricFamily(
-            "portchecks_check_status", "1 for the status that the check has", labels=[*_LABELS, "status"]
+            "portchecks_check_status",
+            "1 for the status that the check has",
+            labels=[*_LABELS, "status"],
         )
         connect = GaugeMetricFamily(
-            "portchecks_check_connect_seconds", "Of the last probe, if it is current", labels=_LABELS
+            "portchecks_check_connect_seconds",
+            "Of the last probe, if it is current",
+            labels=_LABELS,
         )
-        columns = ("server__name", "server__host", "port", "expected", "status", "state__connect_us")
-        for *names, state, connect_us in Check.objects.of(self._team).with_status().values_list(*columns):
+        columns = (
+            "server__name",
+            "server__host",
+            "port",
+            "expected",
+            "status",
+            "state__connect_us",
+        )
+        for *names, state, connect_us in (
+            Check.objects.of(self._team).with_status().values_list(*columns)
+        ):
             labels = list(map(str, names))
             status.add_metric([*labels, state], 1)
             if connect_us is not None and state != Status.STALE:
@@ -39,4 +52,6 @@ class Metrics(TeamView):
     @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
     def get(self, request: Request) -> HttpResponse:
         """The team's checks, for Prometheus."""
-        return HttpResponse(generate_latest(_TeamsChecks(self.team)), content_type=CONTENT_TYPE_LATEST)
+        return HttpResponse(
+            generate_latest(_TeamsChecks(self.team)), content_type=CONTENT_TYPE_LATEST
+        )

@@ -52,6 +52,11 @@ class Profiles(Resource):
     @action(["post"], detail=True)
     def preview(self, request: Request, pk: str) -> Response:
         """How many checks this change would touch. It changes nothing."""
-        effect = profiles.preview_update(self.get_object(), **self.valid(ProfileSerializer, request.data))
-        counts = {name: len(getattr(effect, name)) for name in ("added", "changed", "removed", "overrides")}
+        effect = profiles.preview_update(
+            self.get_object(), **self.valid(ProfileSerializer, request.data)
+        )
+        counts = {
+            name: len(getattr(effect, name))
+            for name in ("added", "changed", "removed", "overrides")
+        }
         return Response({"servers": effect.servers, **counts})

@@ -30,7 +30,9 @@ class ServerSerializer(serializers.Serializer):
 class BulkSerializer(serializers.Serializer):
     action = serializers.ChoiceField(list(actions.ACTIONS))
     servers = serializers.ListField(
-        child=serializers.IntegerField(min_value=1, max_value=2**62), max_length=10_000, required=False
+        child=serializers.IntegerField(min_value=1, max_value=2**62),
+        max_length=10_000,
+        required=False,
     )
     all = serializers.BooleanField(default=False, help_text="All that match `filter`")
     filter = serializers.DictField(child=serializers.CharField(), default=dict)
@@ -43,7 +45,9 @@ class BulkSerializer(serializers.Serializer):
             raise serializers.ValidationError("Give either servers or all.")
         # A misspelt or empty filter must not widen the action.
         if fields["filter"].keys() != Filter.from_query(fields["filter"]).params.keys():
-            raise serializers.ValidationError({"filter": "Use search, tag, profile, status, port or expected."})
+            raise serializers.ValidationError(
+                {"filter": "Use search, tag, profile, status, port or expected."}
+            )
         return fields
 
 
@@ -64,7 +68,9 @@ class ServerFilter(django_filters.FilterSet):
     tag = django_filters.CharFilter(method="as_the_dashboard")
     port = django_filters.CharFilter(method="as_the_dashboard")
     status = django_filters.ChoiceFilter(choices=Status.choices, method="as_the_dashboard")
-    expected = django_filters.ChoiceFilter(choices=[(e.value, e.value) for e in Expected], method="as_the_dashboard")
+    expected = django_filters.ChoiceFilter(
+        choices=[(e.value, e.value) for e in Expected], method="as_the_dashboard"
+    )
 
     def as_the_dashboard(self, servers: QuerySet[Server], *_: object) -> QuerySet[Server]:
         """All of them together: a port and a status must hold for one and the same check."""
@@ -98,7 +104,11 @@ class Servers(Resource):
     def check_now(self, request: Request, pk: str) -> Response:
         return Response({"message": actions.check_now(self.get_object().checks.all())}, 202)
 
-    @extend_schema(request=None, parameters=[WaitSerializer], responses={200: VerdictSerializer, 409: VerdictSerializer})
+    @extend_schema(
+        request=None,
+        parameters=[WaitSerializer],
+        responses={200: VerdictSerializer, 409: VerdictSerializer},
+    )
     @action(["post"], detail=True)
     def verify(self, request: Request, pk: str) -> Response:
         """The deploy gate: probe now, wait, and answer 200 only if all is as expected."""
@@ -114,5 +124,10 @@ class Servers(Resource):
         wanted = Filter.from_query(fields["filter"])
         servers, checks = wanted.servers(self.team), wanted.checks(self.team)
         if not fields["all"]:
-            servers, checks = servers.filter(pk__in=fields["servers"]), checks.filter(server__in=fields["servers"])
-        return Response({"message": actions.act_on_many(self.team, servers, checks, wanted, fields)})
+            servers, checks = (
+                servers.filter(pk__in=fields["servers"]),
+                checks.filter(server__in=fields["servers"]),
+            )
+        return Response(
+            {"message": actions.act_on_many(self.team, servers, checks, wanted, fields)}
+        )

@@ -25,8 +25,12 @@ class SweepSerializer(serializers.Serializer):
     id = serializers.IntegerField(read_only=True)
     server = OwnField(Server)
     ports = serializers.CharField(default=COMMON, help_text=_PORTS)
-    purpose = serializers.ChoiceField(["watch", "discover"], default="watch", help_text="discover opens no incident")
-    state = serializers.ChoiceField(["waiting", "running", "complete", "incomplete"], read_only=True)
+    purpose = serializers.ChoiceField(
+        ["watch", "discover"], default="watch", help_text="discover opens no incident"
+    )
+    state = serializers.ChoiceField(
+        ["waiting", "running", "complete", "incomplete"], read_only=True
+    )
     percent = serializers.IntegerField(read_only=True)
     problem = serializers.CharField(read_only=True)
     open = _numbers(source="open_ports")
@@ -34,7 +38,9 @@ class SweepSerializer(serializers.Serializer):
     opened = _numbers()
     shut = _numbers()
     by_address = serializers.DictField(source="found", child=_numbers(), read_only=True)
-    accepts_every_port = serializers.ListField(source="accepts_everything", child=serializers.CharField(), read_only=True)
+    accepts_every_port = serializers.ListField(
+        source="accepts_everything", child=serializers.CharField(), read_only=True
+    )
     created_at = serializers.DateTimeField(read_only=True)
     finished_at = serializers.DateTimeField(read_only=True, allow_null=True)
 
@@ -108,7 +114,9 @@ class Exposure(TeamView, viewsets.GenericViewSet):
 
     def list(self, request: Request) -> Response:
         """What the latest sweep of each server found."""
-        page = self.get_queryset().filter(pk__in=[each.pk for each in self.paginate_queryset(self.get_queryset())])
+        page = self.get_queryset().filter(
+            pk__in=[each.pk for each in self.paginate_queryset(self.get_queryset())]
+        )
         return self.get_paginated_response(ExposureSerializer(exposure_of(page), many=True).data)
 
 

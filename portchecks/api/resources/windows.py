@@ -28,7 +28,9 @@ class WindowSerializer(serializers.Serializer):
     minutes = serializers.IntegerField(min_value=1, max_value=maintenance.MAX_MINUTES)
     repeat = serializers.ChoiceField([each.value for each in Repeat], required=False)
     weekdays = serializers.ListField(
-        child=serializers.IntegerField(min_value=0, max_value=6), required=False, help_text="Monday is 0"
+        child=serializers.IntegerField(min_value=0, max_value=6),
+        required=False,
+        help_text="Monday is 0",
     )
     in_force_until = serializers.SerializerMethodField()
 

@@ -29,15 +29,22 @@ from portchecks.inventory.importing.readers import (
 
 MAX_FILE_BYTES = MAX_FILE_MB * 2**20
 _SNIFFED_CHARACTERS = 200_000
-_YAML = re.compile(r"^(?:servers|endpoints|profiles|maintenance):(?:\s|$)|^\s*-\s+\{?(?:targets|labels):", re.M)
+_YAML = re.compile(
+    r"^(?:servers|endpoints|profiles|maintenance):(?:\s|$)|^\s*-\s+\{?(?:targets|labels):",
+    re.MULTILINE,
+)
 _JSON = re.compile(r"\s*(?:\{|\[\s*[{\]])")
 
 
-def read_entries(file: BinaryIO, findings: Findings, setup: Setup, path: Path | None) -> Iterator[Entry]:
+def read_entries(
+    file: BinaryIO, findings: Findings, setup: Setup, path: Path | None
+) -> Iterator[Entry]:
     data = file.read(MAX_FILE_BYTES + 1)
     if data.startswith(b"SQLite format 3\0"):
         if path is None:
-            raise ImportRefused.because("A database can be imported only by its path, with import_checks.")
+            raise ImportRefused.because(
+                "A database can be imported only by its path, with import_checks."
+            )
         return kuma.read_database(path, findings)
     if len(data) > MAX_FILE_BYTES:
         raise ImportRefused.because(f"The file is larger than the limit of {MAX_FILE_MB} MB.")

@@ -51,12 +51,22 @@ class Plan:
     @property
     def is_empty(self) -> bool:
         return not (
-            self.new_checks or self.changed_checks or self.pruned_checks or self.new_servers or self.changed_servers or self.setup_changes
+            self.new_checks
+            or self.changed_checks
+            or self.pruned_checks
+            or self.new_servers
+            or self.changed_servers
+            or self.setup_changes
         )
 
 
 def make_plan(
-    wishes: dict[str, ServerWish], snapshot: Snapshot, findings: Findings, *, prune: bool, setup_changes: Sequence[str]
+    wishes: dict[str, ServerWish],
+    snapshot: Snapshot,
+    findings: Findings,
+    *,
+    prune: bool,
+    setup_changes: Sequence[str],
 ) -> Plan:
     """Raises ImportRefused if this or an earlier step found a problem."""
     planner = _Planner(snapshot, findings, prune, Plan(findings.notes, setup_changes))
@@ -106,7 +116,9 @@ class _Planner:
                 before_interval = stored["interval"] if stored else None
                 validation.require_allowed_interval(team, fields["interval"], before_interval)
             except ValidationError as error:
-                if line is None or line != refused_line:  # The ports of one line share their faults.
+                if (
+                    line is None or line != refused_line
+                ):  # The ports of one line share their faults.
                     self._refuse(line, error)
                 refused_line = line
                 continue

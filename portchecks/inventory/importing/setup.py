@@ -88,7 +88,9 @@ class SetupPlan:
                 self._findings.problem(line, error.messages[0])
             if not old or model_to_dict(old, profiles.FIELDS) != fields:
                 self._profiles.append((old, fields))
-                followers = f", and the {old.servers.count():,} servers that follow it" if old else ""
+                followers = (
+                    f", and the {old.servers.count():,} servers that follow it" if old else ""
+                )
                 self.changes.append(f"{'~' if old else '+'} profile {name}{followers}")
         in_use = {grouping.profile for grouping in self._setup.servers.values()}
         self._drop("profile", [each for name, each in stored.items() if name not in in_use])
@@ -108,10 +110,15 @@ class SetupPlan:
                     self.changes.append(f"~ {name}: tags {tagged}; profile {profile}")
         self._staying = self._setup.servers.keys() | (() if self._prune else stored.keys())
         # Those that have checks are pruned with them.
-        self._drop("server", [each for each in servers.filter(checks=None) if each.name not in self._staying])
+        self._drop(
+            "server",
+            [each for each in servers.filter(checks=None) if each.name not in self._staying],
+        )
 
     def _plan_windows(self) -> None:
-        stored = {each.name: each for each in Window.objects.of(self._team).select_related("server")}
+        stored = {
+            each.name: each for each in Window.objects.of(self._team).select_related("server")
+        }
         for name, (line, fields) in self._setup.windows.items():
             if fields["server"] and fields["server"] not in self._staying:
                 self._findings.problem(line, f"There is no server named {fields['server']}.")

@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+import portchecks.inventory.models.badge
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -190,6 +192,44 @@ class Migration(migrations.Migration):
                 related_name="checks",
                 to="inventory.server",
             ),
+        ),
+        migrations.CreateModel(
+            name="Badge",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("tag", models.CharField(blank=True, max_length=50)),
+                (
+                    "token",
+                    models.CharField(
+                        default=portchecks.inventory.models.badge.unguessable,
+                        max_length=32,
+                        unique=True,
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="badges",
+                        to="accounts.team",
+                    ),
+                ),
+                (
+                    "server",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="badges",
+                        to="inventory.server",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="StateChange",

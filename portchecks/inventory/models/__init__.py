@@ -1,3 +1,4 @@
+from portchecks.inventory.models.badge import Badge
 from portchecks.inventory.models.check import Check, Status
 from portchecks.inventory.models.profile import Profile
 from portchecks.inventory.models.schedule import Schedule
@@ -6,9 +7,8 @@ from portchecks.inventory.models.state import CheckState, StateChange
 from portchecks.inventory.models.tag import Tag
 from portchecks.inventory.models.window import Window
 
-from portchecks.inventory.models.badge import Badge
-
-__all__ = ["Badge", 
+__all__ = [
+    "Badge",
     "Check",
     "CheckState",
     "Profile",

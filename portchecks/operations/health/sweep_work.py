@@ -23,7 +23,13 @@ def read_sweep_work(now_ms: int) -> Work:
         running=unfinished.exclude(held_address=None).count(),
         oldest_wait_seconds=round(max(0, stood_ms) / 1000, 1),
         arrivals_per_second=round(
-            (unfinished | Sweep.objects.filter(finished_at__gte=lately)).filter(created_at__gte=lately).count() / RATE_SECONDS, 2
+            (unfinished | Sweep.objects.filter(finished_at__gte=lately))
+            .filter(created_at__gte=lately)
+            .count()
+            / RATE_SECONDS,
+            2,
         ),
-        completions_per_second=round(Sweep.objects.filter(finished_at__gte=lately).count() / RATE_SECONDS, 2),
+        completions_per_second=round(
+            Sweep.objects.filter(finished_at__gte=lately).count() / RATE_SECONDS, 2
+        ),
     )

@@ -11,11 +11,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
+from monitoring.counting import counted
 from portchecks.alerts import responding
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.web.access import get_own
 from portchecks.web.live import render_live
-from monitoring.counting import counted
 
 _MOST_DELIVERIES = 200
 

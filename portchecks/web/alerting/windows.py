@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -12,7 +11,7 @@ from monitoring.recurrence import Repeat
 from portchecks.accounts.models import Role
 from portchecks.accounts.models.people import time_zones
 from portchecks.inventory import maintenance
-from portchecks.inventory.models import Server, Window
+from portchecks.inventory.models import Window
 from portchecks.web.access import get_own, get_team, person
 from portchecks.web.forms.base import submitted, writing
 from portchecks.web.forms.fields import ServerField

@@ -1,7 +1,5 @@
 """The buttons that pause, resume and check now, for one check or for all of a server's."""
 
-from collections.abc import Callable
-
 from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -9,13 +7,11 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from monitoring.services import PROBE_WARNINGS
-from portchecks.inventory import writes
 from portchecks.inventory.models import Check
 from portchecks.probing import dispatch
 from portchecks.probing.actions import Action
 from portchecks.web.access import get_check, get_server
 from portchecks.web.live import is_refresh
-from monitoring.counting import counted
 
 
 def probe_and_warn(request: HttpRequest, checks: QuerySet[Check]) -> None:

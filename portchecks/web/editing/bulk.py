@@ -10,16 +10,16 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from monitoring.counting import counted
 from portchecks.accounts.models import Team
-from portchecks.inventory import profiles, tagging, writes
 from portchecks.inventory.filters import Filter
 from portchecks.inventory.models import Check, Server
-from portchecks.web.access import get_team
 from portchecks.probing.actions import ACTIONS, act_on_many
+from portchecks.web.access import get_team
 from portchecks.web.forms.base import writing
 from portchecks.web.forms.fields import ProfileField, TagsField, interval_field
 from portchecks.web.forms.page import form_page
-from monitoring.counting import counted
+
 
 class BulkForm(forms.Form):
     action = forms.ChoiceField(choices=ACTIONS.items())

@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from monitoring.counting import counted
 from portchecks.accounts.models import Role
 from portchecks.inventory import writes
 from portchecks.inventory.spelling import spell
@@ -12,7 +13,6 @@ from portchecks.web.editing.actions import probe_and_warn
 from portchecks.web.forms.base import submitted, writing
 from portchecks.web.forms.checks import AddChecksForm, EditCheckForm
 from portchecks.web.forms.page import form_page
-from monitoring.counting import counted
 
 
 def add_checks(request: HttpRequest, server_id: int) -> HttpResponse:

@@ -30,7 +30,10 @@ class ImportForm(forms.Form):
         "masscan, Uptime Kuma, Gatus or Prometheus.",
     )
     text = forms.CharField(
-        label="Or paste it", required=False, strip=False, widget=forms.Textarea({**VERBATIM, "rows": 6})
+        label="Or paste it",
+        required=False,
+        strip=False,
+        widget=forms.Textarea({**VERBATIM, "rows": 6}),
     )
     prune = forms.BooleanField(label="Delete what the file lacks", required=False)
 

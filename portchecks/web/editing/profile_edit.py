@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from monitoring.counting import counted
 from portchecks.accounts.models import Role
 from portchecks.inventory import profiles
 from portchecks.inventory.models import Profile
@@ -14,7 +15,6 @@ from portchecks.web.access import get_own, get_team
 from portchecks.web.forms.base import submitted, writing
 from portchecks.web.forms.fields import closed_ports_field, interval_field, open_ports_field
 from portchecks.web.forms.page import form_page
-from monitoring.counting import counted
 
 
 class ProfileForm(forms.Form):

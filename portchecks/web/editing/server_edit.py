@@ -3,11 +3,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from monitoring.counting import counted
 from monitoring.hosts import display_host
+from monitoring.sweep import COMMON
 from portchecks.accounts.models import Role
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
-from monitoring.sweep import COMMON
 from portchecks.sweeps.models import Sweep
 from portchecks.sweeps.requests import request_sweep
 from portchecks.web.access import get_server, get_team
@@ -15,7 +16,6 @@ from portchecks.web.editing.actions import probe_and_warn
 from portchecks.web.forms.base import submitted, writing
 from portchecks.web.forms.page import form_page
 from portchecks.web.forms.servers import AddManyServersForm, AddServerForm, EditServerForm
-from monitoring.counting import counted
 
 
 def add_server(request: HttpRequest, slug: str) -> HttpResponse:

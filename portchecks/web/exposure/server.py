@@ -25,17 +25,24 @@ from portchecks.web.live import render_live
 
 class SweepForm(forms.Form):
     ports = forms.CharField(
-        widget=forms.TextInput(VERBATIM), help_text="common, all, or a list such as 1-1024, 8000-9000."
+        widget=forms.TextInput(VERBATIM),
+        help_text="common, all, or a list such as 1-1024, 8000-9000.",
     )
     every_days = forms.TypedChoiceField(
-        label="Repeat", choices=[("", "Never"), *Routine.Every.choices], coerce=int, required=False, empty_value=None
+        label="Repeat",
+        choices=[("", "Never"), *Routine.Every.choices],
+        coerce=int,
+        required=False,
+        empty_value=None,
     )
 
 
 def sweeps_page(request: HttpRequest, server_id: int) -> HttpResponse:
     server = get_server(request, server_id)
     routine = Routine.objects.filter(server=server).first()
-    initial = {"ports": routine.ports, "every_days": routine.every_days} if routine else {"ports": COMMON}
+    initial = (
+        {"ports": routine.ports, "every_days": routine.every_days} if routine else {"ports": COMMON}
+    )
     form = SweepForm(submitted(request), initial=initial)
     if form.is_valid():
         with writing(form):

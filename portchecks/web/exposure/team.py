@@ -29,7 +29,9 @@ def report(request: HttpRequest, slug: str) -> HttpResponse:
     team = get_team(request, slug)
     exposures = exposure_of(team.servers.all())
     results = Counter(each.result for each in exposures).items()
-    return render(request, "exposure/report.html", {"team": team, "page": exposures, "results": results})
+    return render(
+        request, "exposure/report.html", {"team": team, "page": exposures, "results": results}
+    )
 
 
 def as_csv(request: HttpRequest, slug: str) -> HttpResponse:

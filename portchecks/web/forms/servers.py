@@ -55,7 +55,9 @@ class AddServerForm(_NewServersForm):
     field_order = ("host", "name", "open_ports", "closed_ports", "discover", "profile", "interval")
 
     def names_a_port(self) -> bool:
-        return super().names_a_port() or bool(self.cleaned_data["host"].port or self.cleaned_data["discover"])
+        return super().names_a_port() or bool(
+            self.cleaned_data["host"].port or self.cleaned_data["discover"]
+        )
 
 
 class AddManyServersForm(_NewServersForm):

@@ -23,15 +23,18 @@ NMAP_XML = """<?xml version="1.0" encoding="UTF-8"?>
   <ports><port protocol="tcp" portid="22"><state state="open"/></port>
   <port protocol="udp" portid="53"><state state="open"/></port></ports></host>
 <host><address addr="127.0.9.2" addrtype="ipv4"/>
-  <hostnames><hostname name="ptr.test" type="PTR"/><hostname name="db.acme.test" type="user"/></hostnames>
+  <hostnames><hostname name="ptr.test" type="PTR"/>
+  <hostname name="db.acme.test" type="user"/></hostnames>
   <ports><port protocol="tcp" portid="5432"><state state="filtered"/></port></ports></host>
 <host><status state="down"/><address addr="127.0.9.3" addrtype="ipv4"/></host>
 </nmaprun>"""
 GREPABLE = (
     "# Nmap 7.93 scan initiated\nHost: 127.0.9.1 (ptr.test)\tStatus: Up\n"
-    "Host: 127.0.9.1 (ptr.test)\tPorts: 22/open/tcp//ssh//OpenSSH 9, a build/, 53/open/udp//domain///\n"
+    "Host: 127.0.9.1 (ptr.test)\tPorts: 22/open/tcp//ssh//v9, a build/, 53/open/udp//domain///\n"
 )
-MASSCAN_LIST = "#masscan\nopen tcp 22 127.0.9.1 1\nopen udp 53 127.0.9.1 1\nbanner tcp 22 127.0.9.1 1 ssh x\n"
+MASSCAN_LIST = (
+    "#masscan\nopen tcp 22 127.0.9.1 1\nopen udp 53 127.0.9.1 1\nbanner tcp 22 127.0.9.1 1 ssh x\n"
+)
 MASSCAN_JSON = """[
 { "ip": "127.0.9.1", "ports": [ {"port": 22, "proto": "tcp", "status": "open"} ] },
 { "ip": "127.0.9.1", "ports": [ {"port": 22, "proto": "tcp", "service": {"name": "ssh"}} ] },
@@ -58,7 +61,9 @@ def imported():
     return sorted(Check.objects.values_list("server__host", "port", "expected", "interval"))
 
 
-@pytest.mark.parametrize("saved", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-16")])
+@pytest.mark.parametrize(
+    "saved", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-16")]
+)
 @pytest.mark.parametrize(
     ("text", "checks", "reported"),
     [
@@ -99,7 +104,14 @@ def test_a_workbook_as_people_make_it(load):
     book, file = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["Read me first"])
     sheet = book.create_sheet()
-    for row in (["Firewall audit"], [], ["Port", "HOST ", "Expected"], [22.0, "127.0.9.1"], [], [5432, "db.acme.test", "Closed"]):
+    for row in (
+        ["Firewall audit"],
+        [],
+        ["Port", "HOST ", "Expected"],
+        [22.0, "127.0.9.1"],
+        [],
+        [5432, "db.acme.test", "Closed"],
+    ):
         sheet.append(row)
     book.save(file)
     load(file.getvalue())
@@ -127,8 +139,14 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         (zip_bomb(), "unpacks to 20 MB"),
         (b"PK\x03\x04 broken", "not a readable xlsx"),
         ("a.test:1\nb.test", "Line 2: b.test has no port"),
-        ("servers:\n- host: a.test\n  checks:\n  - {port: 1, expeced: closed}", "Line 4: A check has no 'expeced'"),
-        ("servers:\n- host: a.test\n  checks:\n  - {port: 1, interval: 2m}", "Line 4: .* Choose one of 10s"),
+        (
+            "servers:\n- host: a.test\n  checks:\n  - {port: 1, expeced: closed}",
+            "Line 4: A check has no 'expeced'",
+        ),
+        (
+            "servers:\n- host: a.test\n  checks:\n  - {port: 1, interval: 2m}",
+            "Line 4: .* Choose one of 10s",
+        ),
         ("servers:\n- {host: a.test, host: b.test}", "Line 2: host is repeated"),
         ("version: 2\nservers: []", "reads version 1"),
     ],
@@ -145,7 +163,9 @@ def test_the_manuals_yaml_imports_and_its_profile_reaches_other_servers(load, te
     web = profiles.create_profile(team, name="Web", open_ports=[443])
     profiles.apply_profile(team, team.servers.all(), web)
     text = (ROOT / "docs/import-export.md").read_text().split("```yaml")[1].split("```")[0]
-    assert "~ profile Web, and the 1 servers that follow it" in load(text, dry_run=True).setup_changes
+    assert (
+        "~ profile Web, and the 1 servers that follow it" in load(text, dry_run=True).setup_changes
+    )
     load(text)
     shop = team.servers.get(name="shop").checks.order_by("port")
     assert list(shop.values_list("port", "expected", "linked")) == [

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from portchecks.inventory.importing.readers.columns import count_known, is_header
 from portchecks.inventory.importing.entries import (
     MAX_CHECKS_PER_FILE,
     Entry,
     Findings,
     ImportRefused,
 )
+from portchecks.inventory.importing.readers.columns import count_known, is_header
 from portchecks.inventory.importing.readers.table import HEADER_WITHIN_ROWS, Row, read_table
 
 _SEPARATORS = ",;\t|"
@@ -37,7 +37,9 @@ def has_header(start: str) -> bool:
 
 def _separator(text: str) -> str:
     """The one that splits some early line into the most column names."""
-    lines = list(islice(filter(str.strip, text[:_MAX_LINE_LENGTH].splitlines()), HEADER_WITHIN_ROWS))
+    lines = list(
+        islice(filter(str.strip, text[:_MAX_LINE_LENGTH].splitlines()), HEADER_WITHIN_ROWS)
+    )
     return max(
         _SEPARATORS,
         key=lambda separator: max(

@@ -13,8 +13,10 @@ class Collector:
         self._findings = findings
         self._expected: dict[Target, str] = {}
 
-    def check(self, line: int | None, target: Target, seconds: float | None = None, **options: object) -> Iterator[Entry]:
-        """Those tools may watch a port twice. The first counts, unless they disagree on its state."""
+    def check(
+        self, line: int | None, target: Target, seconds: float | None = None, **options: object
+    ) -> Iterator[Entry]:
+        """Those tools may watch a port twice. The first counts, unless their states differ."""
         fields: Fields = dict(options)
         where = endpoint(target.host, target.port or 0)
         if self._expected.get(target) == fields.get("expected", "open"):
@@ -27,7 +29,9 @@ class Collector:
             fields["interval"] = max((i for i in INTERVALS if i <= seconds), default=INTERVALS[0])
             if fields["interval"] != seconds:
                 spelt = SPELLINGS[fields["interval"]]
-                self._findings.note(line, f"{where}: the interval of {seconds:g} s was changed to {spelt}.")
+                self._findings.note(
+                    line, f"{where}: the interval of {seconds:g} s was changed to {spelt}."
+                )
         yield Entry(line, {"host": target.host}, [target.port or 0], fields)
 
     def skip(self, line: int | None, what: str, why: str) -> None:

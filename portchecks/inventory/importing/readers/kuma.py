@@ -8,7 +8,12 @@ from typing import Any
 
 from monitoring.hosts import Target, normalise_host
 from monitoring.ports import parse_port
-from portchecks.inventory.importing.entries import MAX_CHECKS_PER_FILE, Entry, Findings, ImportRefused
+from portchecks.inventory.importing.entries import (
+    MAX_CHECKS_PER_FILE,
+    Entry,
+    Findings,
+    ImportRefused,
+)
 from portchecks.inventory.importing.readers.foreign import Collector
 from portchecks.inventory.importing.readers.trees import text_of
 
@@ -50,7 +55,9 @@ def read_monitors(monitors: Iterable[dict[str, Any]], findings: Findings) -> Ite
             target,
             seconds,
             label=name,
-            expected="closed" if _is_on(monitor.get("upsideDown", monitor.get("upside_down"))) else "open",
+            expected="closed"
+            if _is_on(monitor.get("upsideDown", monitor.get("upside_down")))
+            else "open",
             paused=not _is_on(monitor.get("active", True)),
         )
 

@@ -9,7 +9,7 @@ from portchecks.inventory.importing.readers.delimited import lines_of
 from portchecks.inventory.importing.readers.foreign import Collector
 from portchecks.inventory.importing.readers.nmap import found_port
 
-LIST = re.compile(r"^(#masscan|(open|closed)[ \t]+\w+[ \t]+\d+[ \t]+\S+)", re.M)
+LIST = re.compile(r"^(#masscan|(open|closed)[ \t]+\w+[ \t]+\d+[ \t]+\S+)", re.MULTILINE)
 JSON = re.compile(r'[\s\[]*\{\s*"(ip|ports|timestamp)"\s*:')
 # Its JSON is often invalid as a whole: stray commas, no closing bracket, an unquoted last record.
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,\[\]]|\{finished: 1\})*")

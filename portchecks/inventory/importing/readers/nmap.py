@@ -1,4 +1,4 @@
-"""nmap's XML (-oX) and grepable (-oG) output. Each port that it lists is expected as it was found."""
+"""nmap's XML (-oX) and grepable (-oG) output. Each listed port is expected as it was found."""
 
 import io
 import re
@@ -14,7 +14,7 @@ from portchecks.inventory.importing.readers.delimited import lines_of
 from portchecks.inventory.importing.readers.foreign import Collector
 from portchecks.inventory.importing.readers.trees import MAX_VALUES
 
-GREPABLE = re.compile(r"^(# Nmap \S+ scan|(Timestamp: \d+\s+)?Host: \S+ \()", re.M)
+GREPABLE = re.compile(r"^(# Nmap \S+ scan|(Timestamp: \d+\s+)?Host: \S+ \()", re.MULTILINE)
 _HOST_WITH_PORTS = re.compile(r"Host: (\S+) \([^)]*\)\s+Ports: (.*)")
 _PORT = re.compile(r"(?<![\w/])(\d+)/([a-z|]+)/([a-z]+)/")
 _EXPECTED = {"open": "open", "closed": "closed", "filtered": "closed", "closed|filtered": "closed"}
@@ -49,7 +49,13 @@ def read_grepable(text: str, findings: Findings) -> Iterator[Entry]:
 
 
 def found_port(
-    line: int | None, host: str, port: str, protocol: str, state: str, collector: Collector, findings: Findings
+    line: int | None,
+    host: str,
+    port: str,
+    protocol: str,
+    state: str,
+    collector: Collector,
+    findings: Findings,
 ) -> Iterator[Entry]:
     if protocol != "tcp":
         collector.skip(line, f"{host} {port}/{protocol}", "it is not TCP")
@@ -67,7 +73,9 @@ def found_port(
 def _read_host(host: Element, collector: Collector, findings: Findings) -> Iterator[Entry]:
     # The name that was typed says what was meant. A PTR record may point anywhere.
     names = [each.get("name", "") for each in host.iterfind("hostnames/hostname[@type='user']")]
-    names += [each.get("addr", "") for each in host.iterfind("address") if each.get("addrtype") != "mac"]
+    names += [
+        each.get("addr", "") for each in host.iterfind("address") if each.get("addrtype") != "mac"
+    ]
     if not names or host.find("status[@state='down']") is not None:
         return
     for port in host.iterfind("ports/port"):

@@ -1,4 +1,4 @@
-"""Portchecks's own YAML. What a server leaves out has its default, so the file is the whole truth."""
+"""Portchecks's own YAML. What a server leaves out has its default: the file is the truth."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -50,7 +50,9 @@ def read(tree: dict[str, Any], findings: Findings, setup: Setup) -> Iterator[Ent
 def _reading(kind: str, item: dict[str, Any], findings: Findings) -> Iterator[None]:
     for key in item:
         if key not in KEYS[kind]:
-            findings.problem(line_of(item), f"A {kind} has no {key[:40]!r}, only {', '.join(KEYS[kind])}.")
+            findings.problem(
+                line_of(item), f"A {kind} has no {key[:40]!r}, only {', '.join(KEYS[kind])}."
+            )
     try:
         yield
     except ValueError as error:
@@ -83,7 +85,9 @@ def _server(item: dict[str, Any], findings: Findings, setup: Setup) -> Iterator[
     profile = validation.clean_name(text_of(item.get("profile")))
     if profile and profile not in setup.known_profiles:
         raise ValueError(f"There is no profile named {profile}.")
-    tags = validation.clean_tags(tag for each in _list(item.get("tags")) for tag in validation.split_tags(each))
+    tags = validation.clean_tags(
+        tag for each in _list(item.get("tags")) for tag in validation.split_tags(each)
+    )
     _add_once(setup.servers, name, Grouping(tags, profile))
     yield Entry(line_of(item), server, [], {})
 
@@ -99,7 +103,9 @@ def _server(item: dict[str, Any], findings: Findings, setup: Setup) -> Iterator[
                 unlisted.discard(port)
                 yield Entry(line_of(check), server, [port], options)
     for port in sorted(unlisted):
-        yield Entry(line_of(item), server, [port], defaults_for(implied[port], setup.usual_interval))
+        yield Entry(
+            line_of(item), server, [port], defaults_for(implied[port], setup.usual_interval)
+        )
 
 
 def defaults_for(in_profile: tuple[str, int] | None, usual_interval: int) -> Fields:

@@ -5,8 +5,13 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from portchecks.inventory.importing.readers.columns import READERS, REQUIRED, locate_columns, named_columns
 from portchecks.inventory.importing.entries import Entry, Findings, ImportRefused
+from portchecks.inventory.importing.readers.columns import (
+    READERS,
+    REQUIRED,
+    locate_columns,
+    named_columns,
+)
 from portchecks.inventory.validation import CHECK_DEFAULTS, SERVER_DEFAULTS, Fields
 
 HEADER_WITHIN_ROWS = 50

@@ -53,7 +53,9 @@ def load_yaml(text: str) -> object:
         documents = _Builder(yaml.parse(text, yaml.CSafeLoader)).documents()
     except yaml.YAMLError as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", "bad text")
-        raise ImportRefused.because(f"This is not valid YAML: {cause}.", mark and mark.line + 1) from None
+        raise ImportRefused.because(
+            f"This is not valid YAML: {cause}.", mark and mark.line + 1
+        ) from None
     if len(documents) > 1:
         raise ImportRefused.because("The file holds several YAML documents. Import one at a time.")
     return documents[0] if documents else None
@@ -66,7 +68,9 @@ class _Builder:
         self._values = 0
 
     def documents(self) -> list[object]:
-        built = [self._build(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)]
+        built = [
+            self._build(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)
+        ]
         return [document for document in built if document is not None]
 
     def _build(self, event: Any, depth: int) -> object:

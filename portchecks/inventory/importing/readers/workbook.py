@@ -9,7 +9,12 @@ from typing import Any
 
 import openpyxl
 
-from portchecks.inventory.importing.entries import MAX_CHECKS_PER_FILE, Entry, Findings, ImportRefused
+from portchecks.inventory.importing.entries import (
+    MAX_CHECKS_PER_FILE,
+    Entry,
+    Findings,
+    ImportRefused,
+)
 from portchecks.inventory.importing.readers.columns import is_header
 from portchecks.inventory.importing.readers.table import HEADER_WITHIN_ROWS, Row, read_table
 
@@ -24,10 +29,14 @@ def read_workbook(data: bytes, findings: Findings) -> Iterator[Entry]:
     try:
         _refuse_bombs(data)
         with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
-            sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
+            sheets = openpyxl.load_workbook(
+                io.BytesIO(data), read_only=True, data_only=True
+            ).worksheets
         headed = [sheet for sheet in sheets if _has_header(sheet)]
         for other in headed[1:]:
-            findings.note(None, f"Skipped the sheet {other.title}: only the first with a header is read.")
+            findings.note(
+                None, f"Skipped the sheet {other.title}: only the first with a header is read."
+            )
         yield from read_table(_rows((headed or sheets)[0]), findings)
     except ImportRefused:
         raise
@@ -44,7 +53,9 @@ def _refuse_bombs(data: bytes) -> None:
     whole = sum(part.file_size for part in parts if not part.filename.startswith("xl/worksheets/"))
     allowed = min(MAX_UNPACKED_MB << 20, max(5 << 20, _MAX_RATIO * len(data)))
     if unpacked > allowed or whole > _MAX_PART_MB << 20:
-        raise ImportRefused.because(f"The workbook unpacks to {unpacked >> 20:,} MB. Save it as CSV.")
+        raise ImportRefused.because(
+            f"The workbook unpacks to {unpacked >> 20:,} MB. Save it as CSV."
+        )
 
 
 def _has_header(sheet: Any) -> bool:
@@ -53,7 +64,9 @@ def _has_header(sheet: Any) -> bool:
 
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs declare them wrongly.
-    for number, cells in enumerate(sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True), start=1):
+    for number, cells in enumerate(
+        sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True), start=1
+    ):
         if number > 3 * MAX_CHECKS_PER_FILE:
             raise ImportRefused.because("The sheet has more rows than any spreadsheet can.")
         texts = ["" if cell is None else str(cell) for cell in cells]

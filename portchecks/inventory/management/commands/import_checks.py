@@ -30,7 +30,9 @@ class Command(TeamCommand):
         try:
             with (
                 nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file,
-                Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress,
+                Progress(
+                    console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+                ) as progress,
             ):
                 plan = import_file(
                     team,

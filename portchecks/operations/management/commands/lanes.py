@@ -8,7 +8,7 @@ from monitoring.clock import now_ms
 from monitoring.spans import span
 from portchecks.operations.health import LaneHealth, lane_health
 from portchecks.operations.health.failures import recent_failures
-from portchecks.operations.memory_plan import plan_for_all
+from portchecks.operations.memory_plan import configured_lanes, plan_for_all, plan_for_worker
 
 
 class Command(BaseCommand):
@@ -28,7 +28,12 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["plan"]:
             plan = plan_for_all()
-            self.stdout.write(str(plan))
+            self.stdout.write(f"Under `up`:\n{plan}\n\nEach worker on its own:")
+            for lane in configured_lanes():
+                alone = plan_for_worker(lane)
+                self.stdout.write(
+                    f"  {lane.queue:22}needs {alone.needed_mb} MB, at most {alone.ceiling_mb} MB"
+                )
             all_well = plan.fits
         else:
             lanes = lane_health()

@@ -28,7 +28,9 @@ class Command(TeamCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("--server", required=True, metavar="NAME")
-        parser.add_argument("--ports", default=ALL, help="a list with ranges, common, or all (default)")
+        parser.add_argument(
+            "--ports", default=ALL, help="a list with ranges, common, or all (default)"
+        )
         parser.add_argument("--json", action="store_true")
 
     def handle_team(self, team: Team, options: dict[str, Any]) -> None:
@@ -53,13 +55,17 @@ class Command(TeamCommand):
             self.stdout.write(f"{address} accepts connections on every port.")
         for port in sweep.open_ports:
             service = SERVICES[port].title if port in SERVICES else ""
-            self.stdout.write(f"{port:5}  {'UNEXPECTED' if port in wrong else 'expected':10}  {service}")
+            self.stdout.write(
+                f"{port:5}  {'UNEXPECTED' if port in wrong else 'expected':10}  {service}"
+            )
         self.stdout.write(f"{len(sweep.open_ports)} open, {len(wrong)} unexpected.")
 
 
 def _wait_for(sweep: Sweep) -> Sweep:
     last_turn, moved_at = None, 0.0
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
+    with Progress(
+        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as progress:
         bar = progress.add_task(f"Sweeping {sweep.host}", total=100)
         while not sweep.finished_at:
             time.sleep(_LOOK_SECONDS)
@@ -72,6 +78,6 @@ def _wait_for(sweep: Sweep) -> Sweep:
                 last_turn, moved_at = lane, time.monotonic()
             if time.monotonic() - moved_at > _FIRST_SIGN_SECONDS + SWEEPS.lease * bool(lane):
                 raise CommandError(
-                    f"No worker is sweeping. The sweep waits for `celery -A config worker -Q {SWEEPS.queue}`."
+                    f"No worker is sweeping. Start `celery -A config worker -Q {SWEEPS.queue}`."
                 )
     return sweep

@@ -74,7 +74,7 @@ class TeamAdmin(ModelAdmin):
     inlines = (MembershipInline,)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Team]:
-        return super().get_queryset(request).annotate(people=Count("memberships"))
+        return Team.objects.annotate(people=Count("memberships"))
 
     @admin.display(ordering="people")
     def people(self, team: Any) -> int:

@@ -22,7 +22,7 @@ _MAINTENANCE_STEP_SECONDS = 30
 
 
 class Decision(NamedTuple):
-    state: State
+    state: Delivery.State
     reason: str = ""
     until: datetime | None = None  # With WAITING.
     on_purpose: bool = False
@@ -76,9 +76,9 @@ def unchanged_pairs(
         if row.was_held and row.incident.port_check_id and decisions[row.pk] == SEND
     }
     return [
-        (recovery, held[Event.OPENED, *trouble])
-        for (event, *trouble), recovery in held.items()
-        if event == Event.RESOLVED and (Event.OPENED, *trouble) in held
+        (recovery, held[Event.OPENED, check, kind])
+        for (event, check, kind), recovery in held.items()
+        if event == Event.RESOLVED and (Event.OPENED, check, kind) in held
     ]
 
 

@@ -154,7 +154,7 @@ def _mark_flapping(opened: Sequence[Incident], now: datetime) -> None:
     )
     earlier = Counter(recent.values_list("port_check", flat=True))
     for incident in opened:
-        if earlier[incident.port_check_id] >= _INCIDENTS_BEFORE_FLAPPING:
+        if earlier[incident.port_check_id or 0] >= _INCIDENTS_BEFORE_FLAPPING:
             incident.flapping, incident.flapped_at = True, now
 
 

@@ -54,7 +54,9 @@ def queue_alerts(incidents: Sequence[Incident]) -> None:
     )
 
 
-def queue_follow_ups(incident_ids: Sequence[int], event: Event, *, to_people: bool) -> None:
+def queue_follow_ups(
+    incident_ids: Sequence[int], event: Delivery.Event, *, to_people: bool
+) -> None:
     """To whoever got the alert, or is about to."""
     now = timezone.now()
     alerts = Delivery.objects.filter(incident__in=incident_ids, event=Event.OPENED)
@@ -125,7 +127,8 @@ def _follow_up(
 
 def _lines(team_ids: Collection[int]) -> defaultdict[int, list[tuple[Channel, str]]]:
     """By team, each active channel with each of its recipients."""
-    members, lines = defaultdict(list), defaultdict(list)
+    members = defaultdict(list)
+    lines = defaultdict[int, list[tuple[Channel, str]]](list)
     memberships = Membership.objects.filter(team__in=team_ids, user__is_active=True)
     for team_id, email in memberships.order_by("pk").values_list("team_id", "user__email"):
         members[team_id].append(email)

@@ -67,7 +67,8 @@ def lines(message: Message) -> list[str]:
 
 def fitted(text_lines: Sequence[str], max_bytes: int) -> str:
     """As many whole lines as fit, and how many were left out."""
-    kept, room = [], max_bytes - 40
+    kept: list[str] = []
+    room = max_bytes - 40  # The rest is for the last line.
     for line in text_lines:
         cut = line.encode()[: max(0, room)].decode(errors="ignore")
         if cut != line and kept:

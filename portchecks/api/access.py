@@ -36,7 +36,7 @@ class PerToken(throttling.BaseThrottle):
     def allow_request(self, request: Request, view: object) -> bool:
         if not request.auth:
             return True
-        key = f"api {request.auth.pk} {int(time.time() // 60)}"
+        key = f"api:{request.auth.pk}:{int(time.time() // 60)}"
         cache.add(key, 0, 120)
         return bool(cache.incr(key) <= settings.PORTCHECKS_API_REQUESTS_PER_MINUTE)
 

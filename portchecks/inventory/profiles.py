@@ -141,7 +141,7 @@ def _follow(check: Check, asked: tuple[str, int] | None, effect: Effect) -> bool
     if before := storage.replaced(vars(check), wanted):
         if not check.linked:
             effect.overrides.append(check)
-        elif check.timeout >= wanted["interval"]:
+        elif check.timeout >= asked[1]:
             raise refusal("interval", f"{check} has a timeout of {check.timeout:g} s. Shorten it.")
         else:
             vars(check).update(wanted)

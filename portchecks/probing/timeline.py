@@ -121,7 +121,7 @@ def _tallies(check: Check, period: Period, steps: range) -> dict[int, Tally]:
     """Days that are summed, then hours, then the hour that is still running."""
     size, state = period.hours_per_step, check.state
     hours = range(steps.start * size, steps.stop * size)
-    rows = []
+    rows: list[tuple[int, ...]] = []
     # Listing the periods makes each a single seek: the key starts with the period.
     if size > 1:
         hours = range(max(hours.start, first_unsummed_hour()), hours.stop)

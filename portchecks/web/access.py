@@ -62,7 +62,7 @@ def get_own(request: HttpRequest, model: type[_Row], pk: int, *, role: Role | No
 
 def _get(request: HttpRequest, rows: QuerySet[_Row], memberships: str, needed: Role | None) -> _Row:
     mine = rows.filter(**{f"{memberships}__user": request.user.pk})
-    row: _Row = get_object_or_404(mine.annotate(held_role=F(f"{memberships}__role")))
+    row = cast(_Row, get_object_or_404(mine.annotate(held_role=F(f"{memberships}__role"))))
     held = request.role = Role(row.held_role)  # type: ignore[attr-defined]
     needed = needed or (Role.VIEWER if request.method in _READING else Role.EDITOR)
     if not held.covers(needed):

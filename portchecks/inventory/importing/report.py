@@ -15,6 +15,7 @@ def describe(plan: Plan, *, most: int | None) -> Iterator[str]:
     yield from map(str, plan.notes)
     created = (
         f"+ {_check(check)} {check.expected}, every {spell('interval', check.interval)}"
+        + ", paused" * check.paused
         for check in plan.new_checks
     )
     yield from _first(most, created, len(plan.new_checks))

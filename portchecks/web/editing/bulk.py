@@ -27,8 +27,8 @@ class BulkForm(forms.Form):
     tags = TagsField()
     profile = ProfileField()
 
-    def __init__(self, team: Team, *arguments: Any) -> None:
-        super().__init__(*arguments, auto_id="bulk_%s")
+    def __init__(self, team: Team, data: Any = None) -> None:
+        super().__init__(data, auto_id="bulk_%s")
         ProfileField.offer(self.fields["profile"], team)
 
 

@@ -22,8 +22,8 @@ class AddChecksForm(forms.Form):
     closed_ports = closed_ports_field()
     interval = interval_field()
 
-    def __init__(self, team: Team, *arguments: Any) -> None:
-        super().__init__(*arguments, initial={"interval": team.usual_interval})
+    def __init__(self, team: Team, data: Any) -> None:
+        super().__init__(data, initial={"interval": team.usual_interval})
         self.team = team
         if "profile" in self.fields:
             ProfileField.offer(self.fields["profile"], team)

@@ -69,7 +69,8 @@ class AddManyServersForm(_NewServersForm):
     field_order = ("hosts", "open_ports", "closed_ports", "profile", "interval")
 
     def clean_hosts(self) -> list[Target]:
-        targets, errors = [], []
+        targets: list[Target] = []
+        errors = []
         for number, line in enumerate(self.cleaned_data["hosts"].splitlines(), start=1):
             try:
                 targets += map(parse_target, line.replace(",", " ").replace(";", " ").split())

@@ -33,6 +33,7 @@ _YAML = re.compile(
     r"^(?:servers|endpoints|profiles|maintenance):(?:\s|$)|^\s*-\s+\{?(?:targets|labels):",
     re.MULTILINE,
 )
+_FENCE = re.compile(r"^```\w*(?=\r?$)", re.M)  # It comes along when text is copied from Markdown.
 _JSON = re.compile(r"\s*(?:\{|\[\s*[{\]])")
 
 
@@ -54,6 +55,7 @@ def read_entries(
 
 
 def _read_text(text: str, findings: Findings, setup: Setup) -> Iterator[Entry]:
+    text = _FENCE.sub("", text)
     start = text[:_SNIFFED_CHARACTERS].replace("\r", "\n")
     if delimited.has_header(start):
         return delimited.read_delimited(text, findings)

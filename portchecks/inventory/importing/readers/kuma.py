@@ -40,7 +40,7 @@ def read_monitors(monitors: Iterable[dict[str, Any]], findings: Findings) -> Ite
     collector = Collector(findings)
     for monitor in monitors:
         name = str(monitor.get("name") or "")
-        if monitor.get("type") != "port":
+        if str(monitor.get("type")).strip().lower() != "port":
             collector.skip(None, name, f"it is a {str(monitor.get('type'))[:20]} monitor")
             continue
         try:

@@ -58,8 +58,7 @@ def _filled(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    """A remark, or the fence that came along when a table was copied from Markdown."""
-    return cells[0].startswith(("#", "```")) and not any(cells[1:])
+    return cells[0].startswith("#") and not any(cells[1:])
 
 
 def _find_header(rows: Iterator[Row], findings: Findings) -> Row:

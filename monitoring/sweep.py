@@ -19,8 +19,9 @@ _MOST_TRIES = 4
 _MOST_IN_FLIGHT = 4000
 _RUN = 64
 _NAP_SECONDS = 0.01
-# A host that accepts on this share of at least this many ports accepts on any.
-_ALL_OPEN_SHARE, _ALL_OPEN_AFTER = 0.9, 50
+# A host that accepts on this share of at least this many ports accepts on any. A later piece needs
+# more, since it may happen to begin in a block of ports that are truly open.
+_ALL_OPEN_SHARE, _ALL_OPEN_AFTER, _ALL_OPEN_LATER = 0.9, 50, 1000
 
 
 def ports_in(text: str) -> Sequence[int]:
@@ -41,11 +42,20 @@ class Piece:
 
 
 def sweep_piece(
-    address: str, ports: Sequence[int], policy: NetworkPolicy, rate: float, seconds: float
+    address: str,
+    ports: Sequence[int],
+    done: int,
+    policy: NetworkPolicy,
+    rate: float,
+    seconds: float,
 ) -> Piece:
-    """Start ports for up to `seconds`, and finish those. An open port is open twice in a row."""
+    """Start the ports after the first `done` for up to `seconds`, and finish those.
+
+    An open port is open twice in a row.
+    """
     with closing(Dialer[tuple[int, int]](policy)) as dialer:
-        return _Sweeper(address, ports, dialer, rate).run(seconds)
+        sweeper = _Sweeper(address, ports[done:], dialer, rate)
+        return sweeper.run(seconds, _ALL_OPEN_LATER if done else _ALL_OPEN_AFTER)
 
 
 class _Sweeper:
@@ -61,7 +71,7 @@ class _Sweeper:
         self._slowed_at = self._next_at = 0.0
         self._room = min(_MOST_IN_FLIGHT, socket_budget())
 
-    def run(self, seconds: float) -> Piece:
+    def run(self, seconds: float, all_open_after: int) -> Piece:
         piece, started = self._piece, time.monotonic()
         # Retries can outlast the piece. Those ports, and all after them, are left to the next.
         while (now := time.monotonic()) < started + 1.5 * seconds + 2 * TIMEOUT_SECONDS:
@@ -71,7 +81,9 @@ class _Sweeper:
             dialled = self._dial_due(now, takes_more)
             for token, seen in self._dialer.poll(0 if dialled == _RUN else _NAP_SECONDS):
                 self._take(*token, seen)
-            if piece.problem or self._accepts_everything():
+            enough = max(all_open_after, _ALL_OPEN_SHARE * piece.done)
+            piece.accepts_everything = len(self._seen_open) >= enough
+            if piece.problem or piece.accepts_everything:
                 return piece
         unfinished = {port for port, _ in (*self._again, *self._dialer.tokens())}
         piece.done = next(
@@ -120,10 +132,3 @@ class _Sweeper:
         if (now := time.monotonic()) - self._slowed_at > 2 * TIMEOUT_SECONDS:
             self._slowed_at = now
             self._piece.rate = max(min(SLOWEST_RATE, self._piece.rate), self._piece.rate / 2)
-
-    def _accepts_everything(self) -> bool:
-        piece = self._piece
-        piece.accepts_everything = len(self._seen_open) >= max(
-            _ALL_OPEN_AFTER, _ALL_OPEN_SHARE * piece.done
-        )
-        return piece.accepts_everything

@@ -15,6 +15,7 @@ from portchecks.alerts import incidents
 from portchecks.alerts.models import Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, Server
+from portchecks.inventory.scheduling import request_probes
 from portchecks.inventory.validation import refusal
 from portchecks.sweeps.models import Sweep
 
@@ -36,28 +37,32 @@ def conclude(sweep: Sweep) -> None:
     _compare(sweep, covered)
     if sweep.purpose == Sweep.Purpose.DISCOVER or server.host != sweep.host:
         return
-    standing = dict(
-        server.incidents.filter(resolved_at=None, kind__in=Incident.FROM_SWEEPS).values_list(
-            "port", "pk"
-        )
-    )
-    # A port that a running check watches gets its incident from that check.
-    watched = set(server.checks.filter(paused=False).values_list("port", flat=True))
-    new = [port for port in unexpected(sweep) if port not in standing and port not in watched]
+    standing = list(server.incidents.unresolved().filter(kind__in=Incident.FROM_SWEEPS))
+    _open_findings(sweep, server, known={incident.port for incident in standing})
+    shut = covered - set(sweep.open_ports)
+    over = [incident.pk for incident in standing if _is_over(incident, sweep, shut)]
+    Incident.objects.filter(pk__in=over).update(observed_at_recovery=Observed.CLOSED)
+    incidents.resolve(over, Incident.Resolution.RECOVERED)
+
+
+def _open_findings(sweep: Sweep, server: Server, known: set[int]) -> None:
+    # A port that a running check watches gets its incident from that check, and at once.
+    watched = dict(server.checks.filter(paused=False).values_list("port", "pk"))
+    ports = unexpected(sweep)
+    request_probes(Check.objects.filter(pk__in=[watched[each] for each in watched.keys() & ports]))
+    new = [port for port in ports if port not in known and port not in watched]
     opened = [_incident(sweep, port) for port in new[:MAX_FINDINGS_PER_SWEEP]]
-    if sweep.accepts_everything and Incident.ANY_PORT not in standing:
+    if sweep.accepts_everything and Incident.ANY_PORT not in known:
         opened.append(_incident(sweep, Incident.ANY_PORT))
     incidents.open_incidents(opened)
 
-    if not sweep.problem and not sweep.accepts_everything:
-        shut = covered - set(sweep.open_ports)
-        over = [
-            pk
-            for port, pk in standing.items()
-            if port in shut or (port == Incident.ANY_PORT and shut)
-        ]
-        Incident.objects.filter(pk__in=over).update(observed_at_recovery=Observed.CLOSED)
-        incidents.resolve(over, Incident.Resolution.RECOVERED)
+
+def _is_over(finding: Incident, sweep: Sweep, shut: set[int]) -> bool:
+    """An incomplete sweep still speaks for each address that it saw through."""
+    was_seen = finding.address in sweep.addresses and finding.address not in sweep.skipped
+    if sweep.accepts_everything or (sweep.problem and not was_seen):
+        return False
+    return bool(shut) if finding.port == Incident.ANY_PORT else finding.port in shut
 
 
 @transaction.atomic

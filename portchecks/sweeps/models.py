@@ -81,7 +81,9 @@ class Sweep(models.Model):
     held_address = models.CharField(max_length=300, null=True, unique=True)  # noqa: DJ001
 
     found = models.JSONField(default=dict)  # Open ports, by address.
-    accepts_everything = models.JSONField(default=list)  # Addresses.
+    # Addresses. Of those in neither list, every port has a result.
+    accepts_everything = models.JSONField(default=list)
+    skipped = models.JSONField(default=list)
     # Against the last complete sweep, for the ports that both covered.
     opened = models.JSONField(default=list)
     shut = models.JSONField(default=list)

@@ -83,50 +83,50 @@ def _resolve(sweep: Sweep) -> None:
 
 
 def _sweep_piece(sweep: Sweep) -> None:
-    address, done, policy = (
-        _address(sweep),
-        sweep.position % sweep.port_count,
-        settings.PORTCHECKS_ALLOWED_NETWORKS,
-    )
-    rest_of_address = sweep.port_count - done
+    address, done = _address(sweep), sweep.position % sweep.port_count
     if not done:
         sweep.rate = settings.PORTCHECKS_SWEEP_RATE
-        refusal = "" if policy.allows(address) else f"{address}: {Reason.BLOCKED.sentence}"
-        if (
-            refusal := refusal
-            or (sweep.needs_proof and permission.why_not(sweep.team, address))
-            or ""
-        ):
-            _skip(sweep, rest_of_address, refusal)
+        if refusal := _refusal(sweep, address):
+            _skip_address(sweep, refusal)
             return
-    piece = sweep_piece(address, ports_in(sweep.ports)[done:], policy, sweep.rate, PIECE_SECONDS)
+    policy = settings.PORTCHECKS_ALLOWED_NETWORKS
+    piece = sweep_piece(address, ports_in(sweep.ports), done, policy, sweep.rate, PIECE_SECONDS)
     if problem := piece.problem or (not own_canaries().any_alive() and Reason.CUT_OFF):
-        _skip(sweep, rest_of_address, f"{address}: {problem.sentence}")
+        _skip_address(sweep, f"{address}: {problem.sentence}")
     elif piece.accepts_everything:
         sweep.accepts_everything.append(address)
         sweep.found.pop(address, None)
-        sweep.position += rest_of_address
+        _go_to_next_address(sweep)
+    elif not piece.done:
+        _skip_address(sweep, f"{address} loses too many answers.")
     else:
         sweep.found[address] = sorted({*sweep.found.get(address, []), *piece.open})
         sweep.position += piece.done
         # A rate that held for a whole piece may grow again.
-        sweep.rate = (
-            piece.rate
-            if piece.rate < sweep.rate
-            else min(1.5 * piece.rate, settings.PORTCHECKS_SWEEP_RATE)
-        )
-        if not piece.done:
-            _skip(sweep, rest_of_address, f"{address} loses too many answers.")
+        growth = 1.5 if piece.rate == sweep.rate else 1
+        sweep.rate = min(growth * piece.rate, settings.PORTCHECKS_SWEEP_RATE)
 
 
-def _skip(sweep: Sweep, ports: int, why: str) -> None:
+def _refusal(sweep: Sweep, address: str) -> str:
+    if not settings.PORTCHECKS_ALLOWED_NETWORKS.allows(address):
+        return f"{address}: {Reason.BLOCKED.sentence}"
+    return permission.why_not(sweep.team, address) if sweep.needs_proof else ""
+
+
+def _skip_address(sweep: Sweep, why: str) -> None:
     """The other addresses are still swept, but the sweep can no longer read as clean."""
     sweep.problem = f"{sweep.problem} {why}".strip()
-    sweep.position += ports
+    sweep.skipped.append(_address(sweep))
+    _go_to_next_address(sweep)
+
+
+def _go_to_next_address(sweep: Sweep) -> None:
+    sweep.position += sweep.port_count - sweep.position % sweep.port_count
 
 
 def _fail(sweep: Sweep, why: str) -> None:
-    _skip(sweep, 0, why)
+    sweep.problem = f"{sweep.problem} {why}".strip()
+    sweep.skipped += sweep.addresses[sweep.position // sweep.port_count :]
     sweep.finished_at = timezone.now()
 
 

@@ -5,12 +5,14 @@ from contextlib import ExitStack
 import pytest
 
 from monitoring import sweep as engine
+from monitoring.clock import now_ms
 from monitoring.lanes import SWEEPS
 from monitoring.observations import Observation, Observed, Reason
 from portchecks.alerts import sending
 from portchecks.alerts.incidents import close_unwatched
 from portchecks.alerts.models import Incident
 from portchecks.inventory import writes
+from portchecks.inventory.models import Schedule
 from portchecks.operations.health import lane_health
 from portchecks.sweeps import permission, requests, running, upkeep
 from portchecks.sweeps.exposure import exposure_of
@@ -94,6 +96,35 @@ def test_a_host_that_accepts_everything_is_reported_once_as_that(team, server, l
     for _ in range(2):
         assert sweep(server, *held).open_ports == []
     assert (standing(), result(team)) == ({("all_open", 0)}, "accepts every port")
+
+
+def test_a_piece_that_begins_in_a_block_of_open_ports_lists_them(listeners, closed_port, settings):
+    block = [each.port for each in listeners(60)]
+    policy = settings.PORTCHECKS_ALLOWED_NETWORKS
+    piece = engine.sweep_piece("127.0.0.1", [closed_port.port, *block], 1, policy, 1000, 10)
+    assert (piece.accepts_everything, sorted(piece.open)) == (False, sorted(block))
+
+
+def test_a_finding_resolves_although_another_address_cannot_be_swept(
+    team, server, listener, nameserver, settings
+):
+    writes.update_server(server, host="shop.acme.test")
+    nameserver.records["shop.acme.test"] = ["127.0.0.1", "127.0.0.2"]
+    with HttpServer(lambda _: (404, ""), "127.0.0.2") as stranger:
+        settings.PORTCHECKS_PROOF_PORT = stranger.port
+        assert sweep(server, listener).skipped == ["127.0.0.2"]
+        assert standing() == {("unlisted", listener.port)}
+        listener.stop()
+        sweep(server, listener)
+    assert (standing(), result(team)) == (set(), "incomplete")
+
+
+def test_a_watched_port_that_is_found_open_is_probed_at_once(server, listener):
+    [check] = writes.create_checks(server, [listener.port], expected="closed", interval=86_400)
+    Schedule.objects.update(extra_due_ms=None)
+    sweep(server, listener)
+    assert Schedule.objects.get(pk=check.pk).extra_due_ms <= now_ms()
+    assert standing() == set()
 
 
 def test_an_address_needs_proof_and_a_new_address_new_proof(
@@ -210,5 +241,5 @@ class LossyHost:
 
 
 def test_the_rate_backs_off_when_answers_are_lost_and_no_port_is_missed():
-    piece = LossyHost().sweeper.run(30)
+    piece = LossyHost().sweeper.run(30, all_open_after=50)
     assert (piece.rate, piece.done, piece.open) == (500, 200, [50, 100, 150, 200])

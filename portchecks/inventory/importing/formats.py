@@ -33,7 +33,9 @@ _YAML = re.compile(
     r"^(?:servers|endpoints|profiles|maintenance):(?:\s|$)|^\s*-\s+\{?(?:targets|labels):",
     re.MULTILINE,
 )
-_FENCE = re.compile(r"^```\w*(?=\r?$)", re.M)  # It comes along when text is copied from Markdown.
+_FENCE = re.compile(
+    r"^```\w*(?=\r?$)", re.MULTILINE
+)  # It comes along when text is copied from Markdown.
 _JSON = re.compile(r"\s*(?:\{|\[\s*[{\]])")
 
 

@@ -102,6 +102,7 @@ class Migration(migrations.Migration):
                 ("held_address", models.CharField(max_length=300, null=True, unique=True)),
                 ("found", models.JSONField(default=dict)),
                 ("accepts_everything", models.JSONField(default=list)),
+                ("skipped", models.JSONField(default=list)),
                 ("opened", models.JSONField(default=list)),
                 ("shut", models.JSONField(default=list)),
                 (

@@ -33,9 +33,8 @@ _YAML = re.compile(
     r"^(?:servers|endpoints|profiles|maintenance):(?:\s|$)|^\s*-\s+\{?(?:targets|labels):",
     re.MULTILINE,
 )
-_FENCE = re.compile(
-    r"^```\w*(?=\r?$)", re.MULTILINE
-)  # It comes along when text is copied from Markdown.
+# It comes along when text is copied from Markdown.
+_FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)
 _JSON = re.compile(r"\s*(?:\{|\[\s*[{\]])")
 
 

@@ -116,9 +116,8 @@ class _Planner:
                 before_interval = stored["interval"] if stored else None
                 validation.require_allowed_interval(team, fields["interval"], before_interval)
             except ValidationError as error:
-                if (
-                    line is None or line != refused_line
-                ):  # The ports of one line share their faults.
+                # The ports of one line share their faults.
+                if line is None or line != refused_line:
                     self._refuse(line, error)
                 refused_line = line
                 continue

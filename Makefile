@@ -1,7 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-PYTEST = $(BIN)/pytest --numprocesses 4 --dist worksteal
 
 .PHONY: run demo test lint bench chaos requirements
 
@@ -11,10 +10,10 @@ run: $(VENV)/.installed
 demo: $(VENV)/.installed
 	exec $(BIN)/python -m demo $(ARGS)
 
-# The second run repeats the database tests on PostgreSQL.
+# Scenarios mostly wait, hence more processes than cores. The second run is on PostgreSQL.
 test: $(VENV)/.installed-dev
-	$(PYTEST)
-	$(PYTEST) --postgres -m database
+	$(BIN)/pytest --numprocesses 6 --maxschedchunk 1
+	$(BIN)/pytest --numprocesses 2 --postgres -m database
 	$(BIN)/python -m tests.mutate_router
 
 lint: export PORTCHECKS_DATA_DIR = $(abspath $(VENV))/lint-data

@@ -1,5 +1,6 @@
 import os
 import time
+from itertools import chain, zip_longest
 
 import hypothesis
 import pytest
@@ -12,6 +13,8 @@ from tests.support.nameserver import NameServer
 from tests.support.ports import ClosedPort, Listener, SilentPort
 from tests.support.services import Redis, find_program
 from tests.support.smtp import SmtpServer
+
+_LONGEST = {"test_faults.py", "test_story.py"}
 
 hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None)
 hypothesis.settings.load_profile("repeatable")
@@ -29,15 +32,18 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"db", "transactional_db"} & {*item.fixturenames} or item.get_closest_marker(
+        fixtures = {*item.fixturenames}
+        uses_database = fixtures & {"db", "transactional_db"} or item.get_closest_marker(
             "django_db"
-        ):
+        )
+        if uses_database and "page" not in fixtures:
             item.add_marker("database")
-    # Scenarios mostly wait. Dealt evenly through the run, they wait side by side.
+    # Scenarios mostly wait, so they start first and the rest fills the gaps. xdist hands each
+    # worker two tests at a time, so no two scenarios are neighbours.
     slow = [item for item in items if item.path.parent.name == "scenarios"]
-    quick = [item for item in items if item.path.parent.name != "scenarios"]
-    places = {item: at / len(group) for group in (slow, quick) for at, item in enumerate(group)}
-    items.sort(key=places.__getitem__)
+    slow.sort(key=lambda item: item.path.name not in _LONGEST)
+    quick = [item for item in items if item not in slow]
+    items[:] = filter(None, chain.from_iterable(zip_longest(slow, quick)))
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ KEPT = ("accounts", "inventory.server", "inventory.check", "alerts", "inventory.
 
 
 def dump(stack, *labels):
-    return json.loads(stack.manage("dumpdata", *labels).stdout)
+    return json.loads(stack.manage("dumpdata", "--skip-checks", *labels).stdout)
 
 
 def test_back_up_restore_and_move(install, closed_port, smtp_server, tmp_path):

@@ -56,7 +56,7 @@ class Stack:
         return self._run(_celery(*arguments), check)
 
     def migrate(self):
-        self.manage("migrate")
+        self.manage("migrate", "--skip-checks")
 
     def add_checks(self, *rows, team="acme"):
         """Each row is a line of CSV: server, host, port, expected, interval."""

@@ -8,6 +8,8 @@ from portchecks.accounts.models import Team
 class TeamCommand(BaseCommand):
     """A command that works on the team named by --team."""
 
+    requires_system_checks = ()  # They import every page, which takes longer than most commands.
+
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--team", required=True, metavar="SLUG", help="the team's slug")
 

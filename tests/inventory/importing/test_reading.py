@@ -36,7 +36,8 @@ def test_reads_lists_and_every_option(load, exported):
     ("content", "cause"),
     [
         ("", "The file is empty"),
-        (b"PK\3\4\0\0\x81", "not text"),
+        (b"PK\3\4\0\0\x81", "not a readable xlsx"),
+        (b"\x89PNG\r\n\0\0\x81", "not text"),
         ("Title\nserver,host\na,b", "Line 2: The header has no port column"),
         ("host,port,port\na,1,2", "Line 1: .* could each be port"),
         ("host,port,expcted\na,1,closed", "Line 1: .* Did you mean expected"),

@@ -11,6 +11,7 @@ from portchecks.accounts.teams import create_team, find_or_create_user
 
 class Command(BaseCommand):
     help = "Make a team whose owner gets its alerts, and print a one-time link to set a password."
+    requires_system_checks = ()
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", help="the team's name in URLs and commands, such as acme")

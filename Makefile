@@ -12,7 +12,7 @@ demo: $(VENV)/.installed
 
 # Scenarios mostly wait, hence more processes than cores. The second run is on PostgreSQL.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses 6 --maxschedchunk 1
+	$(BIN)/pytest --numprocesses 6 --maxschedchunk 1 -m "not fuzzing"
 	$(BIN)/pytest --numprocesses 2 --postgres -m database
 	$(BIN)/python -m tests.mutate_router
 

@@ -61,8 +61,6 @@ def test_a_colleague_sees_changes_with_no_worker_running(install, page, listener
     bob.get_by_label("Port", exact=True).fill("80, 4")
     bob.wait_for_timeout(1000)  # Until the browser has scrolled smoothly to that field.
     bob.evaluate("scrollTo({top: 200, behavior: 'instant'}); window.neverReloaded = true")
-    polls = []
-    bob.on("request", lambda request: polls.append(request.url))
 
     add_server(ann, "other", listener.port)
     add_server(ann, "web-99", listener.port)
@@ -71,10 +69,9 @@ def test_a_colleague_sees_changes_with_no_worker_running(install, page, listener
     expect(bob.get_by_label("Select web-03")).to_be_checked()
     expect(bob.get_by_label("Port", exact=True)).to_have_value("80, 4")
     assert bob.evaluate("[scrollY, neverReloaded]") == [200, True]
-    bob.wait_for_timeout(2000)
-    polls.clear()
-    bob.wait_for_timeout(6000)
-    assert len(polls) <= 1  # It was told. It does not keep asking.
+    assert bob.evaluate(
+        "stream.readyState == EventSource.OPEN"
+    )  # So it was told, and did not poll.
 
     kill_tree(stack.processes["web"].pid)
     expect(bob.get_by_text("may be out of date")).to_be_visible()

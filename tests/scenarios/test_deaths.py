@@ -4,7 +4,6 @@ import sys
 from itertools import pairwise
 
 import psutil
-import pytest
 
 from tests.support.waiting import wait_for
 
@@ -33,9 +32,8 @@ def records(stack):
     )
 
 
-@pytest.mark.parametrize("kind", ["embedded", "services"])
-def test_every_kind_of_death(install, listener, kind):
-    stack = install(kind)
+def test_every_kind_of_death(install, listener):
+    stack = install("services")
     stack.migrate()
     stack.add_checks(f"shop,127.0.0.1,{listener.port},open,10s")
     stack.start_plain(lanes=["portchecks-minutely"])

@@ -7,7 +7,7 @@ import pytest
 from tests.chaos.faults import FAULTS
 from tests.chaos.rig import Rig
 
-GROUPS = [FAULTS[first : first + 3] for first in range(0, len(FAULTS), 3)]
+GROUPS = [FAULTS[first : first + 4] for first in range(0, len(FAULTS), 4)]
 
 
 @pytest.mark.parametrize("faults", GROUPS, ids=lambda group: "-".join(f.__name__ for f in group))

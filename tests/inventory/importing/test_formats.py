@@ -150,7 +150,7 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("servers:\n- {host: a.test, host: b.test}", "Line 2: host is repeated"),
         ("version: 2\nservers: []", "reads version 1"),
     ],
-    ids=lambda value: repr(value)[:30],
+    ids=lambda value: "zip" if isinstance(value, bytes) else value[:30],  # A zip holds the time.
 )
 def test_refusals(load, content, cause):
     with pytest.raises(ImportRefused, match=cause):

@@ -13,7 +13,7 @@ demo: $(VENV)/.installed
 # Scenarios mostly wait, hence more processes than cores. The second run is on PostgreSQL.
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses 6 --maxschedchunk 1 -m "not fuzzing"
-	$(BIN)/pytest --numprocesses 2 --postgres -m database
+	$(BIN)/pytest --numprocesses 3 --postgres -m database
 	$(BIN)/python -m tests.mutate_router
 
 lint: export PORTCHECKS_DATA_DIR = $(abspath $(VENV))/lint-data

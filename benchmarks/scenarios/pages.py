@@ -28,6 +28,7 @@ _PAGES = {
     "Check, a week": "/checks/7/?period=week",
     "Check, a year": "/checks/7/?period=year",
     "Incidents": "/teams/load/incidents/",
+    "Exposure": "/teams/load/exposure/",
     "Audit trail": "/teams/load/audit/",
     "Punctuality": "/teams/load/punctuality/",
 }

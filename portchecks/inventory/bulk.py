@@ -1,5 +1,6 @@
 """Inserts many rows of plain values. bulk_create spends several times longer building its SQL."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,10 +35,15 @@ def insert(
 
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            arrays = ", ".join(f"%s::{fields[name].db_type(connection)}[]" for name in columns)
+            # psycopg would spell out an array in Python, value by value.
+            cells = ", ".join(
+                f"(cells ->> {at})::{fields[name].db_type(connection)}"
+                for at, name in enumerate(columns)
+            )
+            source = "jsonb_array_elements(%s::jsonb) AS cells"
             cursor.execute(
-                f"{head} SELECT {'%s, ' * len(defaults)}* FROM unnest({arrays}) {tail}",
-                [*defaults.values(), *map(list, zip(*rows, strict=True))],
+                f"{head} SELECT {'%s, ' * len(defaults)}{cells} FROM {source} {tail}",
+                [*defaults.values(), json.dumps(rows)],
             )
         else:
             marks = ", ".join(["%s"] * (len(defaults) + len(columns)))

@@ -12,7 +12,9 @@ from monitoring.hosts import parse_target
 from monitoring.ports import parse_ports
 from portchecks.accounts.models import Team
 from portchecks.inventory.models import Check, Server
+from portchecks.inventory.models.check import CheckQuerySet
 from portchecks.inventory.models.server import ServerQuerySet
+from portchecks.inventory.statuses import having_status
 
 _MAX_LENGTH = 300
 _MAX_WORDS = 8
@@ -64,21 +66,20 @@ class Filter:
 
     def servers(self, team: Team) -> ServerQuerySet:
         """Status, port and expected state must all hold for one and the same check."""
+        servers = self._by_server(team)
         if self.narrows_checks:
-            return Server.objects.of(team).filter(pk__in=self.checks(team).values("server"))
-        return self._by_server(team)
+            return servers.filter(pk__in=self._by_check(Check.objects.all()).values("server"))
+        return servers
 
     def checks(self, team: Team) -> QuerySet[Any]:
-        checks = Check.objects.of(team)
-        if self.search or self.tag or self.profile:
-            checks = checks.filter(server__in=self._by_server(team))
+        return self._by_check(Check.objects.filter(server__in=self._by_server(team)))
+
+    def _by_check(self, checks: CheckQuerySet) -> QuerySet[Any]:
         if self.port:
             checks = checks.filter(port__in=[] if self.problem else parse_ports(self.port))
         if self.expected:
             checks = checks.filter(expected=self.expected.lower())
-        if self.status:
-            return checks.with_status().filter(status=self.status.lower())
-        return checks
+        return having_status(checks, self.status.lower()) if self.status else checks
 
     def _by_server(self, team: Team) -> ServerQuerySet:
         servers = Server.objects.of(team)

@@ -32,8 +32,16 @@ class OpenPort(NamedTuple):
     is_new: bool
 
 
+class Named(NamedTuple):
+    """Thousands of these are made far faster than `Server`s."""
+
+    pk: int
+    name: str
+    host: str
+
+
 class ServerExposure(NamedTuple):
-    server: Server
+    server: Named
     sweep: Sweep | None
     under_way: Sweep | None
     ports: list[OpenPort]
@@ -72,7 +80,7 @@ def exposure_of(servers: QuerySet[Server]) -> list[ServerExposure]:
             under_way.get(server.pk),
             _open_ports(sweep, expected[server.pk]) if sweep else [],
         )
-        for server in servers.order_by("name")
+        for server in map(Named._make, servers.order_by("name").values_list(*Named._fields))
         for sweep in [finished.get(server.pk)]
     ]
     return sorted(found, key=lambda each: _WORST_FIRST.index(each.result))

@@ -1,16 +1,17 @@
 """A team's servers as the dashboard lists them, in a fixed number of queries."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.db.models.functions import Lower
 
 from portchecks.accounts.models import Team
 from portchecks.inventory.filters import Filter
 from portchecks.inventory.models import Check, Server, Status, Tag
+from portchecks.inventory.statuses import troubled
 from portchecks.inventory.tagging import tags_by_server
 
 PORTS_SHOWN = 12
@@ -40,36 +41,48 @@ class ServerRow:
     more_ports: int
 
 
+class Survey(NamedTuple):
+    server_ids: list[int]  # Those that match, in order.
+    totals: dict[str, int]  # The whole team's checks, by condition.
+    troubled_ids: Container[int]  # Servers with a check that is neither fine nor paused.
+
+
 def condition_of(status: str, expected: str) -> str:
     if status != Status.DEVIATING:
         return status
     return "exposed" if expected == "closed" else "down"
 
 
-def survey(team: Team, wanted: Filter, sort: str) -> tuple[list[int], dict[str, int]]:
-    """The ids of the servers that match, and the team's count of checks in each condition."""
-    totals: Counter[str] = Counter()
+def survey(team: Team, wanted: Filter, sort: str) -> Survey:
+    checks, running = Check.objects.of(team), Q(paused=False)
+    totals = Counter(
+        checks.aggregate(ok=Count("port", filter=running), paused=Count("port", filter=~running))
+    )
     worst: dict[int, int] = {}
-    groups = Check.objects.of(team).with_status().values_list("server_id", "status", "expected")
-    for server_id, status, expected, checks in groups.annotate(checks=Count("*")):
+    groups = troubled(checks).values_list("server_id", "status", "expected")
+    for server_id, status, expected, count in groups.annotate(checks=Count("*")):
         condition = condition_of(status, expected)
-        totals[condition] += checks
+        totals[condition] += count
+        totals["ok"] = max(0, totals["ok"] - count)  # A check may be added between the queries.
         worst[server_id] = min(URGENCY[condition], worst.get(server_id, len(URGENCY)))
     order = {"host": "host", "newest": "-pk"}.get(sort) or Lower("name")
     ids = list(wanted.servers(team).order_by(order, "pk").values_list("pk", flat=True))
     if not sort:
         ids.sort(key=lambda server_id: worst.get(server_id, len(URGENCY)))
-    return ids, {condition: totals[condition] for condition in CONDITIONS}
+    return Survey(ids, {condition: totals[condition] for condition in CONDITIONS}, worst)
 
 
-def rows(team: Team, server_ids: Sequence[int]) -> list[ServerRow]:
+def rows(team: Team, server_ids: Sequence[int], troubled_ids: Container[int]) -> list[ServerRow]:
     servers = Server.objects.of(team).in_bulk(server_ids)
     tags = tags_by_server(Tag.objects.filter(server__in=list(servers)))
     ports: dict[int, list[Port]] = defaultdict(list)
-    checks = Check.objects.filter(server__in=list(servers)).with_status()
-    for server_id, pk, port, expected, status in checks.values_list(
-        "server_id", "pk", "port", "expected", "status"
+    suspects = Check.objects.filter(server__in=[pk for pk in servers if pk in troubled_ids])
+    statuses = dict(troubled(suspects).values_list("pk", "status"))
+    checks = Check.objects.filter(server__in=list(servers))
+    for server_id, pk, port, expected, paused in checks.values_list(
+        "server_id", "pk", "port", "expected", "paused"
     ):
+        status = statuses.get(pk, "paused" if paused else "ok")
         ports[server_id].append(Port(pk, port, expected, condition_of(status, expected)))
     # A server may have been deleted since the survey.
     return [_row(servers[pk], tags[pk], ports[pk]) for pk in server_ids if pk in servers]

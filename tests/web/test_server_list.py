@@ -29,7 +29,7 @@ def test_servers_come_in_the_order_of_their_worst_port(member, team, other_team,
     context = member.get(URL).context
 
     statuses = [row.ports[0].condition if row.ports else None for row in context["rows"]]
-    assert statuses == ["down", "stale", "pending", "ok", "paused", None]
+    assert statuses == ["down", "stale", "pending", None, "paused", "ok"]  # The calm ones by name.
     assert [port.number for port in context["rows"][0].ports] == [443, 80]
     assert [count for _, count, _ in context["totals"]] == [0, 1, 0, 1, 1, 2, 1]
 

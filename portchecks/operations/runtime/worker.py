@@ -29,8 +29,6 @@ logger = logging.getLogger(__name__)
 
 _DESCRIPTORS = 65_536
 _RECONNECT_SECONDS = 2
-# At Python's 700, a batch is walked over and over while it is built, and probes wait meanwhile.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 class WitnessedPool(AsynPool):
@@ -98,7 +96,6 @@ class LaneWorker(Worker):
             logger.warning("With fewer than %d processes, this lane may run late.", usual)
         # Otherwise each process's collector writes to, and so copies, every page that it shares.
         gc.freeze()
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         stopping.share_with_children()
         finish = hooks.install(self.lane, self.hostname)
         super().start()

@@ -2,6 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from portchecks.inventory.models import Check, Status
+from portchecks.inventory.statuses import having_status
 from portchecks.probing.punctuality import team_punctuality
 from portchecks.web.access import get_team
 
@@ -15,6 +16,6 @@ def punctuality_page(request: HttpRequest, slug: str) -> HttpResponse:
             "Last 30 days": team_punctuality(team, hours=30 * 24),
         },
         # A missed slot is counted by the probe that follows it, so these are not in the figures.
-        "stale": Check.objects.of(team).with_status().filter(status=Status.STALE).count(),
+        "stale": having_status(Check.objects.of(team), Status.STALE).count(),
     }
     return render(request, "operations/punctuality.html", context)

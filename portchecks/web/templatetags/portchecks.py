@@ -1,13 +1,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 
 from django import forms, template
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
+from django.utils.safestring import mark_safe
 
 from monitoring import spans
 from monitoring.clock import to_datetime
@@ -78,29 +79,23 @@ def results_strip(state: CheckState) -> str:
 @register.simple_tag
 def chips(ports: Sequence[Port]) -> str:
     """Built here, because six hundred passes through a template take most of a page's time."""
-    url = _check_url()
+    links = (_chip(*port[1:]).format(id=int(port.check_id)) for port in ports)
+    return mark_safe(f'<span class="chips">{"".join(links)}</span>')
+
+
+@lru_cache(maxsize=4096)
+def _chip(number: int, expected: str, condition: str) -> str:
+    """Escaped, with {id} for the check's id."""
     return format_html(
-        '<span class="chips">{}</span>',
-        format_html_join(
-            "",
-            '<a id="chip-{0}" class="chip is-{3}" href="{4}">{5}{1} <small>{6}{2}</small>'
-            '<span class="visually-hidden">: {3}</span></a>',
-            (
-                (
-                    *port,
-                    url.format(port.check_id),
-                    icon(port.condition),
-                    "must be " if port.condition in ("exposed", "down") else "",
-                )
-                for port in ports
-            ),
-        ),
+        '<a id="chip-{{id}}" class="chip is-{0}" href="{1}">{2}{3} <small>{4}{5}</small>'
+        '<span class="visually-hidden">: {0}</span></a>',
+        condition,
+        reverse("check", args=[0]).replace("0", "{id}"),
+        icon(condition),
+        number,
+        "must be " if condition in ("exposed", "down") else "",
+        expected,
     )
-
-
-@cache
-def _check_url() -> str:
-    return reverse("check", args=[0]).replace("0", "{}")
 
 
 @register.simple_tag(takes_context=True)

@@ -15,7 +15,7 @@ def server_list(request: HttpRequest, slug: str) -> HttpResponse:
     team, wanted = get_team(request, slug), Filter.from_query(request.GET)
     sort = request.GET.get("sort", "")
     sort = sort if sort in overview.SORTS else ""
-    server_ids, totals = overview.survey(team, wanted, sort)
+    server_ids, totals, troubled_ids = overview.survey(team, wanted, sort)
     page = Paginator(server_ids, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "team": team,
@@ -24,7 +24,7 @@ def server_list(request: HttpRequest, slug: str) -> HttpResponse:
         "totals": [(name, count, overview.CONDITIONS[name]) for name, count in totals.items()],
         "problems": sum(totals[name] for name in overview.PROBLEMS),
         "page": page,
-        "rows": overview.rows(team, list(page)),
+        "rows": overview.rows(team, list(page), troubled_ids),
         # A refresh renders none of what follows.
         "sorts": overview.SORTS,
         "statuses": Status.choices,

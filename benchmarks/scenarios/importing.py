@@ -1,6 +1,7 @@
 """A large import beside running checks."""
 
 import time
+from functools import partial
 
 from benchmarks.product import installed
 from benchmarks.punctuality import Timeline
@@ -24,6 +25,9 @@ def importing(run: Run) -> Result:
             began = time.time()
             product.manage("import_checks", path, "--team", checks.team)
             result.add(f"{len(checks):,} rows", round(time.time() - began, 1), "s", at_most=20)
+            ids = product.records.id_range(checks.team)
+            if rows < 100_000:
+                run.wait("their first probes", 90, partial(product.records.all_probed, ids, began))
         run.wait("letting the last gaps end", 10)
         end = time.time()
     seen = Timeline(run.fleet.sightings(running.targets(), start), 10, start, end).overall()

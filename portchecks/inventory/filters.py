@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from monitoring.hosts import parse_target
 from monitoring.ports import parse_ports
 from portchecks.accounts.models import Team
-from portchecks.inventory.models import Check, Server
+from portchecks.inventory.models import Check, Server, Status
 from portchecks.inventory.models.check import CheckQuerySet
 from portchecks.inventory.models.server import ServerQuerySet
 from portchecks.inventory.statuses import having_status
@@ -67,6 +67,11 @@ class Filter:
     def servers(self, team: Team) -> ServerQuerySet:
         """Status, port and expected state must all hold for one and the same check."""
         servers = self._by_server(team)
+        if self.status.lower() == Status.OK:
+            # Nearly every check matches, so stop at each server's first. With Exists, PostgreSQL
+            # would go through them all.
+            own = self._by_check(Check.objects.filter(server=OuterRef("pk")))
+            return servers.alias(first=Subquery(own.values("port")[:1])).filter(first__isnull=False)
         if self.narrows_checks:
             return servers.filter(pk__in=self._by_check(Check.objects.all()).values("server"))
         return servers

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from django.db.models import Count, Q
 from django.db.models.functions import Lower
 
+from monitoring.hosts import display_host
 from portchecks.accounts.models import Team
 from portchecks.inventory.filters import Filter
 from portchecks.inventory.models import Check, Server, Status, Tag
@@ -33,9 +33,12 @@ class Port(NamedTuple):
     condition: str
 
 
-@dataclass(frozen=True)
-class ServerRow:
-    server: Server
+class ServerRow(TypedDict):
+    """A template reads a dictionary several times faster than an object."""
+
+    id: str
+    name: str
+    other_host: str  # Empty if the name says it already.
     tags: list[str]
     ports: list[Port]
     more_ports: int
@@ -73,11 +76,14 @@ def survey(team: Team, wanted: Filter, sort: str) -> Survey:
 
 
 def rows(team: Team, server_ids: Sequence[int], troubled_ids: Container[int]) -> list[ServerRow]:
-    servers = Server.objects.of(team).in_bulk(server_ids)
+    found = Server.objects.of(team).filter(pk__in=server_ids).values_list("pk", "name", "host")
+    servers = {pk: (name, display_host(host)) for pk, name, host in found}
     tags = tags_by_server(Tag.objects.filter(server__in=list(servers)))
+    statuses = {}
+    if suspects := [pk for pk in servers if pk in troubled_ids]:
+        not_fine = troubled(Check.objects.filter(server__in=suspects))
+        statuses = dict(not_fine.values_list("pk", "status"))
     ports: dict[int, list[Port]] = defaultdict(list)
-    suspects = Check.objects.filter(server__in=[pk for pk in servers if pk in troubled_ids])
-    statuses = dict(troubled(suspects).values_list("pk", "status"))
     checks = Check.objects.filter(server__in=list(servers))
     for server_id, pk, port, expected, paused in checks.values_list(
         "server_id", "pk", "port", "expected", "paused"
@@ -85,10 +91,16 @@ def rows(team: Team, server_ids: Sequence[int], troubled_ids: Container[int]) ->
         status = statuses.get(pk, "paused" if paused else "ok")
         ports[server_id].append(Port(pk, port, expected, condition_of(status, expected)))
     # A server may have been deleted since the survey.
-    return [_row(servers[pk], tags[pk], ports[pk]) for pk in server_ids if pk in servers]
+    return [_row(pk, *servers[pk], tags[pk], ports[pk]) for pk in server_ids if pk in servers]
 
 
-def _row(server: Server, tags: list[str], ports: list[Port]) -> ServerRow:
+def _row(pk: int, name: str, host: str, tags: list[str], ports: list[Port]) -> ServerRow:
     ports.sort(key=lambda port: (URGENCY[port.condition], port.number))
-    shown = ports[:PORTS_SHOWN]
-    return ServerRow(server, tags, shown, len(ports) - len(shown))
+    return ServerRow(
+        id=str(pk),
+        name=name,
+        other_host="" if host == name else host,
+        tags=tags,
+        ports=ports[:PORTS_SHOWN],
+        more_ports=len(ports[PORTS_SHOWN:]),
+    )

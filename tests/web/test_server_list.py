@@ -28,9 +28,9 @@ def test_servers_come_in_the_order_of_their_worst_port(member, team, other_team,
 
     context = member.get(URL).context
 
-    statuses = [row.ports[0].condition if row.ports else None for row in context["rows"]]
+    statuses = [row["ports"][0].condition if row["ports"] else None for row in context["rows"]]
     assert statuses == ["down", "stale", "pending", None, "paused", "ok"]  # The calm ones by name.
-    assert [port.number for port in context["rows"][0].ports] == [443, 80]
+    assert [port.number for port in context["rows"][0]["ports"]] == [443, 80]
     assert [count for _, count, _ in context["totals"]] == [0, 1, 0, 1, 1, 2, 1]
 
 
@@ -49,7 +49,7 @@ def test_paging_puts_deviations_first_in_a_fixed_number_of_queries(member, team,
 
     assert queries() == with_one
     top = member.get(URL).context["rows"][0]
-    assert (top.server.name, top.ports[0].number, top.more_ports) == ("web-54", 14, 2)
+    assert (top["name"], top["ports"][0].number, top["more_ports"]) == ("web-54", 14, 2)
     assert len(member.get(URL, {"page": 2}).context["rows"]) == 6
     assert member.get(URL, {"page": "nonsense"}).status_code == 200
 

@@ -39,9 +39,8 @@ def sweeps(run: Run) -> Result:
     """Full sweeps against nmap, then ten at once beside 10,000 one-minute checks."""
     for program in ("nmap", "nft", "ip"):
         find_program(program)
-    subprocess.run(
-        [find_program("unshare"), "--net", sys.executable, "-m", __name__, run.folder], check=True
-    )
+    inner = [sys.executable, "-c", f"import {__name__} as this; this.main()", run.folder]
+    subprocess.run([find_program("unshare"), "--net", *inner], check=True)
     result: Result = pickle.loads((run.folder / "result").read_bytes())
     return result
 
@@ -66,8 +65,13 @@ def _inside(run: Run) -> Result:
                 result.add(name, seconds, "s", at_most=90)
                 result.add(f"{name}: as nmap", ours == theirs == list(_OPEN), at_least=True)
             product.add(checks := run.checks("load", 10_000))
+            product.settle()
             product.manage("shell", "-c", _SWEEP_TEN)
-            meter = run.measure(product.parts, 100)
+            meter = run.measure(product.parts)
+            [(swept,)] = product.stack.query(
+                "SELECT sum(position) FROM sweeps_sweep WHERE host LIKE '127.9.%'"
+            )
+    result.add("Beside ten sweeps: ports swept meanwhile", int(swept), at_least=100_000)
     result.add_punctuality("Beside ten sweeps", run.timeline(meter, checks).overall(), p99_ms=50)
     return result
 
@@ -99,7 +103,7 @@ def _nmap(address: str, *options: str) -> tuple[list[int], float]:
     return [int(port.attrib["portid"]) for port in ports], round(time.time() - start, 1)
 
 
-if __name__ == "__main__":
+def main() -> None:
     if os.readlink("/proc/self/ns/net") == os.readlink(f"/proc/{os.getppid()}/ns/net"):  # noqa: PTH115
         sys.exit("This sweeps every port, so it runs only in a network namespace of its own.")
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)

@@ -11,8 +11,13 @@ from portchecks.probing import sql
 
 def known_answers(probes: Iterable[Probe]) -> dict[Name, Answer]:
     hosts = {probe.host for probe in probes if not is_address(probe.host)}
-    rows = sql.load_names(hosts, now_ms()) if hosts else []
-    return {Name(host, family): Answer(tuple(found.split())) for host, family, found in rows}
+    rows = sql.load_names(hosts) if hosts else []
+    now = now_ms()
+    return {
+        Name(host, family): Answer(tuple(found.split()))
+        for host, family, found, expires_ms in rows
+        if expires_ms > now
+    }
 
 
 def remember(answers: dict[Name, Answer]) -> None:

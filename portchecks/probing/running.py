@@ -72,13 +72,13 @@ def own_canaries() -> Canaries:
 
 
 def _still_wanted(batch: Batch) -> list[Probe]:
-    """Leave out what an earlier attempt recorded, and what a later slot has overtaken."""
+    """Leave out what is paused, recorded by an earlier attempt, or overtaken by a later slot."""
     now = now_ms()
     probes = []
-    for *fields, last_due_ms in sql.load_probes(batch.entries):
+    for *fields, last_due_ms, paused in sql.load_probes(batch.entries):
         probe = Probe(*fields)
         overtaken = abs(now - max(probe.due_ms, batch.created_ms)) >= probe.interval * 1000
-        if not overtaken and not already_probed(probe.due_ms, last_due_ms, now):
+        if not (paused or overtaken or already_probed(probe.due_ms, last_due_ms, now)):
             probes.append(probe)
     return probes
 

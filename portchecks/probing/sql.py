@@ -1,6 +1,8 @@
 """The statements on the probe path, where the ORM would cost more than the probe.
 
-Each takes its rows as one JSON parameter, which both databases unpack at C speed.
+Each takes its rows as one JSON parameter, which both databases unpack at C speed. Reads leave
+other conditions to their callers: if stale statistics say that a condition matches no row,
+PostgreSQL unpacks the JSON again for every row that does match, which takes seconds.
 """
 
 import json
@@ -52,16 +54,15 @@ def claim_slots(
 
 
 def load_probes(entries: Sequence[Sequence[int]]) -> list[tuple[Any, ...]]:
-    """For each (check id, due) still wanted: a `Probe`'s fields, then its check's last due time."""
+    """For each (check id, due): a `Probe`'s fields, its check's last due time, and `paused`."""
     return _fetch(
         f"""
         SELECT c.id, s.host, s.family, c.port, c.timeout, c.expected, c."interval",
-            c.confirmations, st.revision, s.team_id, {_number(1)}, st.last_due_ms
+            c.confirmations, st.revision, s.team_id, {_number(1)}, st.last_due_ms, c.paused
         FROM {_rows()}
         JOIN inventory_check c ON c.id = {_number(0)}
         JOIN inventory_server s ON s.id = c.server_id
         JOIN inventory_checkstate st ON st.port_check_id = c.id
-        WHERE NOT c.paused
         """,
         [json.dumps(entries)],
     )
@@ -129,13 +130,13 @@ def sum_day(day: int, after_check_id: int, last_check_id: int) -> None:
     )
 
 
-def load_names(hosts: Collection[str], now_ms: int) -> list[tuple[str, str, str]]:
+def load_names(hosts: Collection[str]) -> list[tuple[str, str, str, int]]:
     return _fetch(
         f"""
-        SELECT host, family, addresses FROM probing_resolvedname
-        WHERE host IN (SELECT {_text(0)} FROM {_rows()}) AND expires_ms > %s
+        SELECT host, family, addresses, expires_ms FROM probing_resolvedname
+        WHERE host IN (SELECT {_text(0)} FROM {_rows()})
         """,
-        [json.dumps([(host,) for host in hosts]), now_ms],
+        [json.dumps([(host,) for host in hosts])],
     )
 
 

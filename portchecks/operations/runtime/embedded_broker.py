@@ -15,7 +15,7 @@ from typing import Any
 from django.conf import settings
 from kombu.transport import virtual
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.25
 _SCHEMA = """
     PRAGMA journal_mode=WAL;
     PRAGMA synchronous=NORMAL;

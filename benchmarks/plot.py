@@ -40,13 +40,13 @@ def draw(results: dict[str, dict[str, Any]]) -> str:
         _text(x(seconds), _BOTTOM + 18, str(seconds), 'text-anchor="middle"')
         for seconds in range(0, int(last) + 1, 20)
     )
-    caption = "Seconds since the first burst. A late probe shows again a minute later."
+    caption = "Seconds. A line breaks where no probe arrived. A late probe shows again a minute on."
     parts.append(_text((_LEFT + _RIGHT) // 2, _HEIGHT - 10, caption, 'text-anchor="middle"'))
-    bursts = results["lanes"]["bursts"]
-    for burst in bursts:
-        at = x(burst["at_s"] - bursts[0]["at_s"])
+    events = results["lanes"]["events"]
+    for event in events:
+        at = x(event["at_s"] - events[0]["at_s"])
         parts.append(f'<path d="M{at} {_TOP - 18}V{_BOTTOM}" stroke="{_INK}"/>')
-        parts.append(_text(at + 6, _TOP - 7, f"{burst['checks']:,} silent hourly checks fall due"))
+        parts.append(_text(at + 6, _TOP - 7, event["what"]))
     for index, (name, points) in enumerate(series.items()):
         label, colour, dashes = _LINES[name]
         path = "".join(_strokes([(x(at), ms) for at, ms in points]))
@@ -64,7 +64,7 @@ def draw(results: dict[str, dict[str, Any]]) -> str:
 
 
 def _points(result: dict[str, Any]) -> list[tuple[float, float | None]]:
-    origin = result["bursts"][0]["at_s"]
+    origin = result["events"][0]["at_s"]
     return [(float(at) - origin, ms) for at, ms in result["p99_ms_at_second"].items()]
 
 

@@ -1,4 +1,4 @@
-"""One-minute checks while bursts of silent hourly checks fall due."""
+"""One-minute checks while bursts of silent hourly checks fall due, and while hourly tasks hang."""
 
 import time
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ _QUIET_SECONDS = 10
 # A delay echoes an interval later. This lets the small burst's echo pass before the large burst.
 _ECHO_SECONDS = 15
 _PATIENCE_SECONDS = 180
+_HANGING_TASKS = 60
 _PLOT_STEP_SECONDS = 2
 
 
@@ -26,7 +27,7 @@ class _Burst:
 
 
 def two_lanes(run: Run) -> Result:
-    """13,000 one-minute checks while 500, then 20,000, silent hourly checks fall due."""
+    """13,000 one-minute checks beside 500 and 20,000 silent hourly checks, then hanging tasks."""
     return _measure(run, None)
 
 
@@ -60,6 +61,10 @@ def _measure(run: Run, shared_processes: int | None) -> Result:
             first = _burst(run, product, small)
             run.wait("quiet", _ECHO_SECONDS)
             second = _burst(run, product, large)
+            jam_start, hanging = time.time(), max(1, round(_HANGING_TASKS * run.options.scale))
+            lane = MINUTELY if shared_processes else HOURLY
+            product.python("hanging", "-m", "benchmarks.hanging", lane.queue, str(hanging))
+            run.wait(f"{hanging} hourly tasks hang", run.options.window)
         minutely = product.records.batches(meter.start, meter.end)
         hourly = product.records.batches(meter.start, meter.end, HOURLY.queue)
         if shared_processes and product.records.pools_that_probed() > 1:
@@ -74,16 +79,18 @@ def _measure(run: Run, shared_processes: int | None) -> Result:
         label = f"{burst.checks:,} due"
         result.add_punctuality(label, timeline.between(burst.start, burst.end), p99_ms)
         result.add(f"{label}: done in", burst.done_seconds, "s", at_most=60 if judged else None)
+    result.add_punctuality(f"{hanging} tasks hang", timeline.between(jam_start, meter.end), p99_ms)
     result.add_punctuality("Whole run", timeline.overall(), p99_ms)
     # The fleet cannot see the probes of silent ports.
     result.add("Missed by the product's count", minutely["missed"], at_most=0 if judged else None)
     result.add_usage("Whole run", meter.summary(minutely["probes"] + hourly["probes"]))
     steps = timeline.over_time(_PLOT_STEP_SECONDS)
+    events = {burst.start: f"{burst.checks:,} silent checks due" for burst in (first, second)}
+    events[jam_start] = f"{hanging} tasks hang for 10 s each"
     result.details |= {
         "processes": shared_processes or MINUTELY.concurrency,
-        "bursts": [
-            {"checks": burst.checks, "at_s": round(burst.start - meter.start, 1)}
-            for burst in (first, second)
+        "events": [
+            {"what": what, "at_s": round(at - meter.start, 1)} for at, what in events.items()
         ],
         "p99_ms_at_second": {f"{at:g}": seen.p99_ms for at, seen in steps},
     }

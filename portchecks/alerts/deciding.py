@@ -17,6 +17,9 @@ _SIBLINGS_AGAIN = timedelta(seconds=5)
 _LATEST = timedelta(seconds=27)
 # Each round of a silent port takes its timeout, so no such promise is made.
 _LATEST_WHEN_SILENT = timedelta(seconds=25)
+# A line that was told of this many servers this lately is in a storm: more news is on its way.
+STORM_SERVERS = 10
+STORM = timedelta(seconds=30)
 # On a common grid, so that rows which were held together are judged together.
 _MAINTENANCE_STEP_SECONDS = 30
 
@@ -66,6 +69,16 @@ def decide(rows: Sequence[Delivery], situation: Situation) -> dict[int, Decision
     return decisions
 
 
+def hold_in_storm(
+    rows: Sequence[Delivery], decisions: Mapping[int, Decision], now: datetime
+) -> dict[int, Decision]:
+    """What could go now waits for company, until one of its rows can wait no longer."""
+    going = [row for row in rows if decisions[row.pk] == SEND]
+    until = min(map(_latest_for, going), default=now)
+    held = Decision(State.WAITING, "It waits for the next digest.", until)
+    return {row.pk: held for row in going if until > now}
+
+
 def unchanged_pairs(
     rows: Sequence[Delivery], decisions: Mapping[int, Decision]
 ) -> list[tuple[Delivery, Delivery]]:
@@ -88,7 +101,7 @@ def _on_alert(row: Delivery, situation: Situation) -> Decision:
         return Decision(State.SKIPPED, "It was over before this alert was due.")
     if row.was_held and incident.acknowledged_at:
         return Decision(State.SKIPPED, "It was acknowledged before this alert was due.")
-    return _wait(row, situation, _latest(incident)) or SEND
+    return _wait(row, situation) or SEND
 
 
 def _on_follow_up(row: Delivery, alert: Decision, situation: Situation) -> Decision:
@@ -104,11 +117,11 @@ def _on_follow_up(row: Delivery, alert: Decision, situation: Situation) -> Decis
             return Decision(State.SKIPPED, "It was dealt with meanwhile.")
         if incident.server_id in situation.quiet_until:
             return Decision(State.SKIPPED, "The server was in maintenance.")
-    return _wait(row, situation, row.created_at + GROUPING + _SIBLINGS_AGAIN) or SEND
+    return _wait(row, situation) or SEND
 
 
-def _wait(row: Delivery, situation: Situation, latest: datetime) -> Decision | None:
-    now, server_id = situation.now, row.incident.server_id or 0
+def _wait(row: Delivery, situation: Situation) -> Decision | None:
+    now, server_id, latest = situation.now, row.incident.server_id or 0, _latest_for(row)
     if end := situation.quiet_until.get(server_id):
         step = _MAINTENANCE_STEP_SECONDS
         again = datetime.fromtimestamp((now.timestamp() // step + 1) * step, UTC)
@@ -117,6 +130,12 @@ def _wait(row: Delivery, situation: Situation, latest: datetime) -> Decision | N
         until = min(now + _SIBLINGS_AGAIN, latest)
         return Decision(State.WAITING, "Other ports of the server are being confirmed.", until)
     return None
+
+
+def _latest_for(row: Delivery) -> datetime:
+    if row.event == Event.OPENED:
+        return _latest(row.incident)
+    return row.created_at + GROUPING + _SIBLINGS_AGAIN
 
 
 def _latest(incident: Incident) -> datetime:

@@ -39,12 +39,16 @@ def gather(line: Line) -> Parcel | None:
     if orphans := list(rows.exclude(lease=None)):
         return outbox.lease(channel, orphans)
 
-    fresh = rows.filter(next_attempt_at__lte=now + deciding.GROUPING, was_held=False)
+    in_storm, most = _is_in_storm(line, now), KINDS[channel.kind].max_events
+    horizon = deciding.STORM if in_storm else deciding.GROUPING
+    fresh = rows.filter(next_attempt_at__lte=now + horizon, was_held=False)
     ready = (fresh | rows.filter(next_attempt_at__lte=now)).distinct()
-    taken = list(ready[: KINDS[channel.kind].max_events])
+    taken = list(ready[:most])
     due.update(next_attempt_at=now + _NEXT_PART, scheduled_at=now)
     situation = _situation(channel, line.recipient, taken, now)
     decisions = deciding.decide(taken, situation)
+    if in_storm and len(taken) < most:
+        decisions |= deciding.hold_in_storm(taken, decisions, now)
     _store(taken, decisions, now)
     _hand_on_threads(channel, taken, decisions, situation)
     going = [row for row in taken if decisions[row.pk] == deciding.SEND]
@@ -59,6 +63,15 @@ def _is_blocked(line: Line, now: datetime) -> bool:
             next_attempt_at=until, scheduled_at=now
         )
     return ahead.exists()
+
+
+def _is_in_storm(line: Line, now: datetime) -> bool:
+    told = Delivery.objects.filter(
+        channel=line.channel_id,
+        recipient=line.recipient,
+        sent_at__range=(now - deciding.STORM, now),
+    )
+    return told.values("incident__server").distinct().count() >= deciding.STORM_SERVERS
 
 
 def why_not(channel: Channel, recipient: str) -> str:

@@ -70,6 +70,16 @@ def test_many_servers_are_a_digest(recorder, team, wait, smtp):
     assert [message["Subject"] for message in smtp.messages] == ["Ports on 30 servers: 60 down"]
 
 
+def test_an_outage_that_spreads_for_two_minutes_is_a_few_digests(recorder, team, wait, smtp):
+    for number in range(240):
+        recorder.deviate(*create_checks(create_server(team, host=f"web-{number}.test"), [80]))
+        wait(0.5)
+    wait(30)
+    assert len(smtp.messages) <= 8
+    sent = team.deliveries.values_list("sent_at", "incident__first_seen_at")
+    assert max(at - first_seen for at, first_seen in sent).total_seconds() <= 30
+
+
 @pytest.mark.parametrize(("ends_well", "last"), [(True, "open again"), (False, "still not open")])
 def test_flapping_is_one_message_and_its_end_another(recorder, check, wait, smtp, ends_well, last):
     for step in [recorder.deviate, recorder.recover] * 10 + [recorder.deviate] * (not ends_well):

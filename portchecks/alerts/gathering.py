@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -46,6 +47,8 @@ def gather(line: Line) -> Parcel | None:
     taken = list(ready[:most])
     due.update(next_attempt_at=now + _NEXT_PART, scheduled_at=now)
     situation = _situation(channel, line.recipient, taken, now)
+    if in_storm:  # Waiting for each server's other ports would break the digest into pieces.
+        situation = replace(situation, confirming=())
     decisions = deciding.decide(taken, situation)
     if in_storm and len(taken) < most:
         decisions |= deciding.hold_in_storm(taken, decisions, now)

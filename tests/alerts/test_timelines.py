@@ -71,9 +71,11 @@ def test_many_servers_are_a_digest(recorder, team, wait, smtp):
 
 
 def test_an_outage_that_spreads_for_two_minutes_is_a_few_digests(recorder, team, wait, smtp):
-    for number in range(240):
-        recorder.deviate(*create_checks(create_server(team, host=f"web-{number}.test"), [80]))
-        wait(0.5)
+    for number in range(160):
+        first, lagging = create_checks(create_server(team, host=f"web-{number}.test"), [80, 443])
+        recorder.deviate(first)
+        CheckState.objects.filter(pk=lagging.pk).update(streak=number // 20 % 2)
+        wait(0.75)
     wait(30)
     assert len(smtp.messages) <= 8
     sent = team.deliveries.values_list("sent_at", "incident__first_seen_at")

@@ -85,7 +85,7 @@ def _measure(run: Run, shared_processes: int | None) -> Result:
     result.add("Missed by the product's count", minutely["missed"], at_most=0 if judged else None)
     result.add_usage("Whole run", meter.summary(minutely["probes"] + hourly["probes"]))
     steps = timeline.over_time(_PLOT_STEP_SECONDS)
-    events = {burst.start: f"{burst.checks:,} silent checks due" for burst in (first, second)}
+    events = {burst.start: f"{burst.checks:,} checks due" for burst in (first, second)}
     events[jam_start] = f"{hanging} tasks hang for 10 s each"
     result.details |= {
         "processes": shared_processes or MINUTELY.concurrency,

@@ -36,10 +36,7 @@ def back_to_back(run: Run) -> Result:
         product.start()
         product.add(checks)
         label = steady_state(run, product, result, [checks], p99_ms=their_punctuality.p99_ms)
-    for name, key, times in (
-        ("CPU per probe", "cpu_ms_per_probe", 3),
-        ("memory", "peak_pss_mb", 4),
-    ):
+    for name, key, times in _ADVANTAGES:
         theirs, ours = result.usage[_THEIRS][key], result.usage[label][key]
         ratio = round(theirs / ours, 2) if theirs and ours else None
         result.add(f"Less {name} than Prometheus", ratio, "times", at_least=times)

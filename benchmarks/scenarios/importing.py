@@ -25,8 +25,8 @@ def importing(run: Run) -> Result:
             began = time.time()
             product.manage("import_checks", path, "--team", checks.team)
             result.add(f"{len(checks):,} rows", round(time.time() - began, 1), "s", at_most=20)
-            ids = product.records.id_range(checks.team)
             if rows < 100_000:
+                ids = product.records.id_range(checks.team)
                 run.wait("their first probes", 90, partial(product.records.all_probed, ids, began))
         run.wait("letting the last gaps end", 10)
         end = time.time()

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -46,9 +45,7 @@ def gather(line: Line) -> Parcel | None:
     ready = (fresh | rows.filter(next_attempt_at__lte=now)).distinct()
     taken = list(ready[:most])
     due.update(next_attempt_at=now + _NEXT_PART, scheduled_at=now)
-    situation = _situation(channel, line.recipient, taken, now)
-    if in_storm:  # Waiting for each server's other ports would break the digest into pieces.
-        situation = replace(situation, confirming=())
+    situation = _situation(channel, line.recipient, taken, now, in_storm)
     decisions = deciding.decide(taken, situation)
     if in_storm and len(taken) < most:
         decisions |= deciding.hold_in_storm(taken, decisions, now)
@@ -87,7 +84,7 @@ def why_not(channel: Channel, recipient: str) -> str:
 
 
 def _situation(
-    channel: Channel, recipient: str, rows: Sequence[Delivery], now: datetime
+    channel: Channel, recipient: str, rows: Sequence[Delivery], now: datetime, in_storm: bool
 ) -> Situation:
     servers = {row.incident.server_id or 0 for row in rows}
     alerts = Delivery.objects.filter(
@@ -101,7 +98,8 @@ def _situation(
         now,
         alerts={alert.incident_id: alert for alert in alerts},
         quiet_until=quiet_until(channel.team_id, servers, now),
-        confirming=set(confirming.values_list("port_check__server", flat=True)),
+        # In a storm, waiting for each server's other ports would break the digest into pieces.
+        confirming=() if in_storm else set(confirming.values_list("port_check__server", flat=True)),
     )
 
 

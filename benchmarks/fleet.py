@@ -118,7 +118,7 @@ class _Ports:
 
     def accept(self, descriptor: int) -> None:
         # socket.accept() would double the cost, by wrapping each connection in Python objects.
-        accepted, _ = self._listeners[descriptor]._accept()  # type: ignore[attr-defined]
+        accepted, _ = self._listeners[descriptor]._accept()  # type: ignore[attr-defined]  # noqa: SLF001
         at = time.time()
         connection = socket.SocketType(socket.AF_INET, socket.SOCK_STREAM, 0, accepted)
         (age_ms,) = _AGE.unpack(connection.getsockopt(socket.SOL_TCP, socket.TCP_INFO, _AGE.size))

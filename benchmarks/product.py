@@ -34,7 +34,7 @@ class Product:
         celery = ["-m", "celery", "-A", app]
         queues = [queue for queue, lane in LANES.items() if sweeps or not lane.is_optional]
         for queue in queues:
-            options = ["--include=benchmarks.hanging", *size * (queue == MINUTELY.queue)]
+            options = ["--include=benchmarks.hanging", *(size if queue == MINUTELY.queue else [])]
             self._start(queue, *celery, "worker", "-Q", queue, *options)
         self._start("web", "-m", "uvicorn", "config.asgi:application", f"--port={self.stack.port}")
         self._start("beat", *celery, "beat")

@@ -2,10 +2,12 @@ from functools import cached_property
 from typing import Any
 
 import django
-from celery import Celery, platforms
+from celery import Celery
 
-# Celery would rename its processes. An operator finds them by the command that started them.
-platforms._setproctitle = None
+from portchecks import internals
+
+# An operator finds a process by the command that started it.
+internals.keep_process_titles()
 
 
 class LaneCelery(Celery):

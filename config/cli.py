@@ -5,8 +5,14 @@ import sys
 from django.core.management import execute_from_command_line
 from django.db import OperationalError, ProgrammingError
 
+from portchecks import __version__
+
 
 def main() -> None:
+    # Django would answer with its own, also after the name of a command.
+    if sys.argv[1:] == ["version"] or "--version" in sys.argv[1:]:
+        sys.stdout.write(f"{__version__}\n")
+        return
     try:
         execute_from_command_line(sys.argv)
     except (OperationalError, ProgrammingError) as error:

@@ -5,7 +5,6 @@ admin.autodiscover()
 
 urlpatterns = [
     path("", include("portchecks.web.urls")),
-    path("accounts/", include("portchecks.web.account_urls")),
     path("api/v1/", include("portchecks.api.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -1,1 +1,5 @@
 """The probing engine. It knows neither Django nor Celery."""
+
+from monitoring import compat
+
+compat.install()

@@ -50,17 +50,18 @@ class Canaries:
     def _probe(self) -> bool:
         probes = [
             Probe(
-                0,
-                host,
-                Family.BOTH,
-                port or 0,
-                _TIMEOUT_SECONDS,
-                Expected.OPEN,
-                0,
-                0,
-                0,
-                0,
-                now_ms(),
+                host=host,
+                family=Family.BOTH,
+                port=port or 0,
+                timeout=_TIMEOUT_SECONDS,
+                expected=Expected.OPEN,
+                due_ms=now_ms(),
+                # A canary is no check, and nothing of it is stored.
+                check_id=0,
+                team_id=0,
+                interval=0,
+                confirmations=0,
+                revision=0,
             )
             for host, port in self._targets
         ]

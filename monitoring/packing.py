@@ -43,7 +43,7 @@ def unpack_results(packed: bytes) -> list[RecentResult]:
 
 
 def pack_observations(observations: Iterable[Observation]) -> str:
-    return " ".join([",".join(seen[:3]) for seen in observations])
+    return " ".join([f"{seen.address},{seen.observed},{seen.reason}" for seen in observations])
 
 
 def unpack_observations(packed: str) -> list[Observation]:

@@ -8,6 +8,7 @@ import time_machine
 from django.db import connections
 
 from portchecks.accounts.models import Membership, Team, User
+from portchecks.inventory import writes
 from tests.support.isolation import POSTGRES
 from tests.support.nameserver import NameServer
 from tests.support.ports import ClosedPort, Listener, SilentPort
@@ -80,6 +81,15 @@ def _team_of(user, slug):
     team = Team.objects.create(name=slug.title(), slug=slug)
     Membership.objects.create(team=team, user=user)
     return team
+
+
+@pytest.fixture
+def add_check(team):
+    def add(port, host="127.0.0.1", **fields):
+        server = team.servers.filter(host=host).first() or writes.create_server(team, host=host)
+        return writes.create_checks(server, [port], **fields)[0]
+
+    return add
 
 
 @pytest.fixture

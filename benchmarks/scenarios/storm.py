@@ -19,7 +19,7 @@ from portchecks.alerts.models import Channel
 from portchecks.inventory import writes
 for number in range({teams}):
     team = create_team(f"team-{{number}}", find_or_create_user(f"owner-{{number}}@example.test"))
-    for url in [{hanging!r}] * (number < {count}) + [{healthy!r}]:
+    for url in [{hanging!r}, {healthy!r}] if number < {count} else [{healthy!r}]:
         save_channel(Channel(team=team, kind="webhook"), {{"url": url}})
     server = writes.create_server(team, host=f"127.16.0.{{number + 1}}")
     writes.create_checks(server, {ports}, interval=10)

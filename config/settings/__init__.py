@@ -6,7 +6,6 @@ from config.settings.database import *
 from config.settings.mail import *
 from config.settings.product import *
 from config.settings.queues import *
-from config.settings.watchdog import *
 from config.settings.web import *
 
 INSTALLED_APPS = [

@@ -14,7 +14,7 @@ PORTCHECKS_ENCRYPTION_KEYS = text("PORTCHECKS_ENCRYPTION_KEYS").replace(",", " "
 ACCOUNT_APPS = ["allauth", "allauth.account", "allauth.mfa", "allauth.socialaccount"]
 ACCOUNT_MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
-    "portchecks.accounts.middleware.act_as_person",
+    "portchecks.web.middleware.act_as_person",
 ]
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
@@ -26,7 +26,7 @@ LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "account_login"
 
-ACCOUNT_ADAPTER = "portchecks.accounts.adapter.AccountAdapter"
+ACCOUNT_ADAPTER = "portchecks.accounts.adapters.AccountAdapter"
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
@@ -37,12 +37,12 @@ ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
 ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
 ACCOUNT_SESSION_REMEMBER = True
 
-MFA_ADAPTER = "portchecks.accounts.second_factor.SecondFactorAdapter"
+MFA_ADAPTER = "portchecks.accounts.adapters.SecondFactorAdapter"
 MFA_TOTP_ISSUER = "Portchecks"
 MFA_TOTP_TOLERANCE = 1
 MFA_ALLOW_UNVERIFIED_EMAIL = True  # An account made in the admin has no verified address.
 
-SOCIALACCOUNT_ADAPTER = "portchecks.accounts.single_sign_on.SingleSignOnAdapter"
+SOCIALACCOUNT_ADAPTER = "portchecks.accounts.adapters.SingleSignOnAdapter"
 SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
 SOCIALACCOUNT_LOGIN_ON_GET = True  # The content security policy lets no form leave this site.
 if PORTCHECKS_OIDC_NAME:

@@ -1,7 +1,10 @@
 """Where values come from: the environment, then `.env` in the data folder."""
 
 import os
+import secrets
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -50,3 +53,16 @@ try:
 except OSError as error:
     raise ImproperlyConfigured(f"PORTCHECKS_DATA_DIR cannot be made: {error}") from None
 env.read_env(DATA_DIR / ".env", encoding="utf-8-sig")
+
+
+def kept_secret(path: Path) -> str:
+    """The secret in `path`, generated on first use and readable by its owner alone."""
+    if not path.exists():
+        # Several processes may start at once. A hard link appears whole, and only one can make it.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.fsync(draft.fileno())
+            with suppress(FileExistsError):
+                path.hardlink_to(draft.name)
+    return path.read_text().strip()

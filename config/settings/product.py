@@ -1,4 +1,8 @@
-from config.settings.environment import DATA_DIR, count, parsed, text
+"""Portchecks's own settings: what it may probe, what it keeps, and whom it tells of trouble."""
+
+from urllib.parse import urlsplit
+
+from config.settings.environment import DATA_DIR, count, kept_secret, parsed, text
 from monitoring.canaries import parse_canaries
 from monitoring.policy import NetworkPolicy
 from monitoring.ports import parse_port
@@ -21,3 +25,23 @@ PORTCHECKS_KEEP_HISTORY_DAYS = count("PORTCHECKS_KEEP_HISTORY_DAYS", 400)
 PORTCHECKS_UNSET = {
     name for name in ("PORTCHECKS_BASE_URL", "PORTCHECKS_ALLOWED_NETWORKS") if not text(name)
 }
+
+
+def _addresses(value: str) -> list[str]:
+    addresses = value.replace(",", " ").replace(";", " ").split()
+    if wrong := [address for address in addresses if address.count("@") != 1]:
+        raise ValueError(f"{wrong[0]!r} is not a mail address.")
+    return addresses
+
+
+def _http_url(url: str) -> str:
+    if url and (urlsplit(url).scheme not in {"http", "https"} or not urlsplit(url).hostname):
+        raise ValueError("write it as http://HOST/PATH or https://HOST/PATH.")
+    return url
+
+
+PORTCHECKS_OPERATOR_EMAILS = parsed("PORTCHECKS_OPERATOR_EMAILS", _addresses)
+PORTCHECKS_HEARTBEAT_URL = parsed("PORTCHECKS_HEARTBEAT_URL", _http_url)
+PORTCHECKS_METRICS_TOKEN = text("PORTCHECKS_METRICS_TOKEN") or kept_secret(
+    DATA_DIR / "metrics_token"
+)

@@ -6,9 +6,8 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 
 from config.settings.accounts import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
-from config.settings.environment import DATA_DIR, text
+from config.settings.environment import DATA_DIR, kept_secret, text
 from config.settings.product import PORTCHECKS_BASE_URL
-from config.settings.secret import kept_secret
 
 DEBUG = False
 SECRET_KEY = text("SECRET_KEY") or kept_secret(DATA_DIR / "secret_key")

@@ -9,7 +9,6 @@ from django.http import HttpRequest
 
 from portchecks.accounts.members import is_only_owner
 from portchecks.accounts.models import AuditEntry, Membership, Role, Team, User
-from portchecks.accounts.read_only_admin import ReadOnlyAdmin
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -21,6 +20,22 @@ else:
         admin.TabularInline,
         DjangoUserAdmin,
     )
+
+
+class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    show_full_result_count = False
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # The page that deletes a team asks this about each row that would go with it.
+        page = request.resolver_match.url_name if request.resolver_match else None
+        own_page = (page or "").startswith(f"{self.opts.app_label}_{self.opts.model_name}")
+        return not own_page and super().has_delete_permission(request, obj)
 
 
 class KeepsAnOwner(BaseInlineFormSet):  # type: ignore[type-arg]

@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from portchecks.accounts.read_only_admin import ReadOnlyAdmin
+from portchecks.accounts.admin import ReadOnlyAdmin
 from portchecks.alerts import outbox
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory.spreadsheets import csv_download

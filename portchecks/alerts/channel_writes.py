@@ -19,7 +19,7 @@ from portchecks.alerts.message import trial_message
 from portchecks.alerts.models import Channel
 from portchecks.alerts.models.channel import MEMBERS
 from portchecks.inventory import storage
-from portchecks.inventory.spelling import spell_all
+from portchecks.inventory.formatting import format_fields
 from portchecks.inventory.validation import clean_tags, clean_text, refusal
 
 FIELDS = ("name", "scope", "tags", "delay_minutes", "remind_minutes", "enabled")
@@ -45,8 +45,8 @@ def save_channel(
         channel.save()
         if stored and stored.name != channel.name and channel.kind != MEMBERS:
             channel.deliveries.update(recipient=channel.name)  # The name is part of its line.
-        before = spell_all(model_to_dict(stored, FIELDS)) if stored else None
-        after = spell_all(model_to_dict(channel, FIELDS)) | (
+        before = format_fields(model_to_dict(stored, FIELDS)) if stored else None
+        after = format_fields(model_to_dict(channel, FIELDS)) | (
             {"settings": "set"} if new != old else {}
         )
         action = "changed" if stored else "added"

@@ -75,15 +75,15 @@ def fitted(text_lines: Sequence[str], max_bytes: int) -> str:
             break
         kept.append(cut)
         room -= len(line.encode()) + 1
-    left_out = len(text_lines) - len(kept)
-    return "\n".join([*kept, *[f"and {left_out:,} more"] * bool(left_out)])
+    if left_out := len(text_lines) - len(kept):
+        kept.append(f"and {left_out:,} more")
+    return "\n".join(kept)
 
 
 def link_lines(message: Message) -> list[str]:
-    return [
-        message.link,
-        *[f"Acknowledge: {message.acknowledge_link}"] * bool(message.acknowledge_link),
-    ]
+    if message.acknowledge_link:
+        return [message.link, f"Acknowledge: {message.acknowledge_link}"]
+    return [message.link]
 
 
 def is_good_news(message: Message) -> bool:
@@ -130,7 +130,7 @@ def _ports(incidents: Sequence[Incident]) -> str:
     ports = sorted({incident.port for incident in incidents})
     if ports == [Incident.ANY_PORT]:
         return "every port"
-    return f"port{'s' * (len(ports) > 1)} {', '.join(map(str, ports))}"
+    return f"{'ports' if len(ports) > 1 else 'port'} {', '.join(map(str, ports))}"
 
 
 def _explanation(item: Item) -> str:

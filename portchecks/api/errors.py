@@ -6,6 +6,7 @@ from django.core import exceptions as django
 from django.http import Http404
 from rest_framework import exceptions, serializers, views
 from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from portchecks.inventory.importing import ImportRefused
 
@@ -59,3 +60,12 @@ def _sentences(detail: Any) -> list[str]:
         parts = detail.values() if isinstance(detail, dict) else detail
         return [sentence for part in parts for sentence in _sentences(part)]
     return [str(detail).encode(errors="replace").decode()]
+
+
+class Unknown(APIView):
+    """Any other path, so that its 404 has the form of every error."""
+
+    schema = None
+
+    def initial(self, *arguments: Any, **options: Any) -> None:
+        raise exceptions.NotFound("There is no such path. Paths end with a slash.")

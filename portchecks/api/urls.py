@@ -3,6 +3,7 @@ from django.urls import path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
+from portchecks.api import errors
 from portchecks.api.resources import (
     badges,
     channels,
@@ -13,7 +14,6 @@ from portchecks.api.resources import (
     profiles,
     servers,
     sweeps,
-    unknown,
     windows,
 )
 
@@ -43,5 +43,5 @@ urlpatterns = [
     path("proof/", sweeps.Proof.as_view(), name="proof"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("docs/", docs, name="docs"),
-    re_path("", unknown.Unknown.as_view(), name="unknown"),
+    re_path("", errors.Unknown.as_view(), name="unknown"),
 ]

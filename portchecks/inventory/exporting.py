@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from django.http import HttpResponse
 
 from portchecks.accounts.models import Team
+from portchecks.bulk import chunks
 from portchecks.inventory.exporting_yaml import export_yaml
+from portchecks.inventory.formatting import format_value
 from portchecks.inventory.models import Check
-from portchecks.inventory.spelling import spell
 from portchecks.inventory.spreadsheets import guard
-from portchecks.inventory.storage import pieces
 
 _SOURCES = {
     "server": "server__name",
@@ -28,15 +28,18 @@ _SOURCES = {
 
 
 def export_csv(team: Team) -> Iterator[str]:
-    """The file in pieces, ordered by server name and port."""
+    """The file in chunks, ordered by server name and port."""
     # Sorted here, because each database has its own collation.
     checks = sorted(Check.objects.of(team).values_list(*_SOURCES.values()))
     yield ",".join(_SOURCES) + "\n"
-    for piece in pieces(checks):
+    for chunk in chunks(checks):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(
-            [guard(spell(field, value)) for field, value in zip(_SOURCES, check, strict=True)]
-            for check in piece
+            [
+                guard(format_value(field, value))
+                for field, value in zip(_SOURCES, check, strict=True)
+            ]
+            for check in chunk
         )
         yield text.getvalue()
 

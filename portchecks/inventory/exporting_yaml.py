@@ -8,9 +8,9 @@ import yaml
 
 from portchecks.accounts.models import Team
 from portchecks.inventory import maintenance
+from portchecks.inventory.formatting import format_value
 from portchecks.inventory.importing.readers.own_yaml import VERSION, defaults_for
 from portchecks.inventory.models import Check, Profile, Server, Tag, Window
-from portchecks.inventory.spelling import spell
 from portchecks.inventory.tagging import tags_by_server
 from portchecks.inventory.validation import CHECK_DEFAULTS, CHECK_OPTIONS, Fields
 
@@ -48,7 +48,7 @@ def export_yaml(team: Team) -> Iterator[str]:
 
 def _profile(profile: Profile) -> dict[str, Any]:
     ports = {"open": profile.open_ports, "closed": profile.closed_ports}
-    return _filled(name=profile.name, **ports, interval=spell("interval", profile.interval))
+    return _filled(name=profile.name, **ports, interval=format_value("interval", profile.interval))
 
 
 def _server(
@@ -63,7 +63,7 @@ def _server(
         usual = defaults_for(implied.get(port), usual_interval)
         own = {key: check[key] for key in CHECK_OPTIONS if check[key] != usual[key]}
         if "interval" in own:
-            own["interval"] = spell("interval", own["interval"])
+            own["interval"] = format_value("interval", own["interval"])
         if own or port not in implied:
             listed.append({"port": port, **own})
     return _filled(

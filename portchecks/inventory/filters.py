@@ -6,15 +6,17 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
+from monitoring.clock import now_ms
 from monitoring.hosts import parse_target
+from monitoring.observations import Observed
 from monitoring.ports import parse_ports
+from monitoring.verdict import Verdict
 from portchecks.accounts.models import Team
-from portchecks.inventory.models import Check, Server, Status
+from portchecks.inventory.models import Check, CheckState, Server, Status
 from portchecks.inventory.models.check import CheckQuerySet
 from portchecks.inventory.models.server import ServerQuerySet
-from portchecks.inventory.statuses import having_status
 
 _MAX_LENGTH = 300
 _MAX_WORDS = 8
@@ -104,3 +106,25 @@ class Filter:
 def _tidy(text: str) -> str:
     # PostgreSQL refuses a NUL.
     return " ".join(text[:_MAX_LENGTH].replace("\0", "\ufffd").split())
+
+
+def troubled(checks: CheckQuerySet) -> QuerySet[Any]:
+    """Those that are neither paused nor fine, with their `status`."""
+    return checks.filter(_not_fine("state__"), paused=False).with_status()
+
+
+def having_status(checks: CheckQuerySet, status: str) -> QuerySet[Any]:
+    if status == Status.PAUSED:
+        return checks.filter(paused=True)
+    if status == Status.OK:
+        not_fine = CheckState.objects.filter(_not_fine(), port_check=OuterRef("pk"))
+        return checks.filter(~Exists(not_fine), paused=False)
+    return troubled(checks).filter(status=status)
+
+
+def _not_fine(path: str = "") -> Q:
+    return (
+        Q((f"{path}fresh_until_ms__lt", now_ms()))
+        | Q((f"{path}observed", Observed.UNKNOWN))
+        | Q((f"{path}confirmed__in", [each for each in Verdict if each != Verdict.OK]))
+    )

@@ -8,8 +8,8 @@ from monitoring.recurrence import Repeat
 from portchecks.accounts import audit
 from portchecks.accounts.models.people import time_zones
 from portchecks.inventory import storage
+from portchecks.inventory.formatting import format_fields
 from portchecks.inventory.models import Tag, Window
-from portchecks.inventory.spelling import spell_all
 from portchecks.inventory.validation import clean_tags, clean_text, refusal
 
 FIELDS = ("name", "server", "tag", "time_zone", "first_day", "at", "minutes", "repeat", "weekdays")
@@ -22,7 +22,7 @@ def save_window(window: Window, **changes: Any) -> Window:
     """Creates it, if it has only a team so far."""
     with storage.team_lock(window.team_id):
         others = Window.objects.filter(team=window.team_id).exclude(pk=window.pk)
-        before = _spelt(Window.objects.get(pk=window.pk)) if window.pk else None
+        before = _formatted(Window.objects.get(pk=window.pk)) if window.pk else None
         for name, value in changes.items():
             setattr(window, name, value)
         clean_window(window)
@@ -33,7 +33,7 @@ def save_window(window: Window, **changes: Any) -> Window:
         window.save()
         action = "changed" if before else "added"
         audit.record(
-            window.team, action, "window", window.name, before=before, after=_spelt(window)
+            window.team, action, "window", window.name, before=before, after=_formatted(window)
         )
     return window
 
@@ -84,5 +84,5 @@ def fields_of(window: Window) -> dict[str, Any]:
     return fields | {"server": window.server.name if window.server else ""}
 
 
-def _spelt(window: Window) -> dict[str, str]:
-    return spell_all({name: value for name, value in fields_of(window).items() if value})
+def _formatted(window: Window) -> dict[str, str]:
+    return format_fields({name: value for name, value in fields_of(window).items() if value})

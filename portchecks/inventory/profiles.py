@@ -8,11 +8,12 @@ from typing import Any
 from django.db.models import QuerySet
 from django.forms import model_to_dict
 
+from portchecks import bulk
 from portchecks.accounts import audit
 from portchecks.accounts.models import Team
 from portchecks.inventory import storage, validation
+from portchecks.inventory.formatting import format_fields
 from portchecks.inventory.models import Check, Profile, Server
-from portchecks.inventory.spelling import spell_all
 from portchecks.inventory.validation import Fields, refusal
 
 FIELDS = ("name", "open_ports", "closed_ports", "interval")
@@ -32,7 +33,7 @@ class Effect:
 
     servers: int = 0
     added: list[Check] = field(default_factory=list)
-    changed: list[storage.Change[Check]] = field(default_factory=list)
+    changed: list[storage.Edit[Check]] = field(default_factory=list)
     removed: list[Check] = field(default_factory=list)
     overrides: list[Check] = field(default_factory=list)
 
@@ -41,7 +42,7 @@ def create_profile(team: Team, **fields: Any) -> Profile:
     usual = {"open_ports": [], "closed_ports": [], "interval": team.usual_interval}
     with storage.team_lock(team.pk):
         cleaned = _clean(Profile(team=team), usual | fields)
-        audit.record(team, "added", "profile", cleaned["name"], after=spell_all(cleaned))
+        audit.record(team, "added", "profile", cleaned["name"], after=format_fields(cleaned))
         return Profile.objects.create(team=team, **cleaned)
 
 
@@ -68,7 +69,7 @@ def update_profile(profile: Profile, **changes: Any) -> Effect:
         vars(profile).update(after)
         profile.save()
         _carry_out(effect)
-        before, after = spell_all(before), spell_all(after)
+        before, after = format_fields(before), format_fields(after)
         audit.record(profile.team, "changed", "profile", profile.name, before=before, after=after)
     return effect
 
@@ -87,11 +88,11 @@ def apply_profile(team: Team, servers: QuerySet[Server], profile: Profile | None
         names = dict(servers.filter(team=team).values_list("pk", "name"))
         if profile:
             validation.require_allowed_interval(team, profile.interval)
-        for ids in storage.pieces(list(names)):
-            piece = Server.objects.filter(pk__in=ids)
-            piece.update(profile=profile)
+        for ids in bulk.chunks(list(names)):
+            chunk = Server.objects.filter(pk__in=ids)
+            chunk.update(profile=profile)
             if profile:
-                _carry_out(_plan(profile, piece))
+                _carry_out(_plan(profile, chunk))
             checks = Check.objects.filter(server__in=ids).filter(linked=not profile)
             storage.relink(list(checks.values_list("pk", flat=True)))
         after = {"profile": profile.name if profile else "none"}
@@ -118,7 +119,11 @@ def _plan(profile: Profile, servers: QuerySet[Server], not_added: Container[int]
         own, total = existing[server.pk], len(existing[server.pk])
         for port, check in own.items():
             check.server = server
-            total -= _follow(check, asked.get(port), effect)
+            if port in asked:
+                _follow(check, asked[port], effect)
+            elif check.linked:
+                effect.removed.append(check)
+                total -= 1
         for port, (expected, interval) in asked.items():
             if port not in own and port not in not_added:
                 total += 1
@@ -132,11 +137,7 @@ def _plan(profile: Profile, servers: QuerySet[Server], not_added: Container[int]
     return effect
 
 
-def _follow(check: Check, asked: tuple[str, int] | None, effect: Effect) -> bool:
-    """Returns whether the check goes."""
-    if asked is None:
-        effect.removed += [check] * check.linked
-        return check.linked
+def _follow(check: Check, asked: tuple[str, int], effect: Effect) -> None:
     wanted = dict(zip(("expected", "interval"), asked, strict=True))
     if before := storage.replaced(vars(check), wanted):
         if not check.linked:
@@ -145,8 +146,7 @@ def _follow(check: Check, asked: tuple[str, int] | None, effect: Effect) -> bool
             raise refusal("interval", f"{check} has a timeout of {check.timeout:g} s. Shorten it.")
         else:
             vars(check).update(wanted)
-            effect.changed.append(storage.Change(check, before))
-    return False
+            effect.changed.append(storage.Edit(check, before))
 
 
 def _carry_out(effect: Effect) -> None:

@@ -1,4 +1,4 @@
-"""Stores validated changes, one or many, and keeps the schedule in step.
+"""Stores validated changes, one or many, and announces them to `probing`.
 
 Only the write path and the importer call this, inside `team_lock`.
 """
@@ -11,17 +11,16 @@ from typing import Generic, TypeVar
 
 from django.db import transaction
 
+from portchecks import bulk
 from portchecks.accounts.activity import touch
 from portchecks.accounts.models import Team
-from portchecks.inventory import bulk, scheduling
-from portchecks.inventory.models import Check, CheckState, Profile, Server
+from portchecks.bulk import CHUNK_SIZE, chunks
+from portchecks.inventory import signals
+from portchecks.inventory.models import Check, Profile, Server
 from portchecks.inventory.validation import CHECK_OPTIONS, SERVER_FIELDS, Fields
 
-T = TypeVar("T")
 Row = TypeVar("Row", Server, Check)
 
-# Rows to a statement: well below SQLite's limit on variables.
-_PIECE = 2000
 # After a change to one of these, the verdict no longer describes the check.
 _WHAT_IS_ASKED = {"port", "expected", "paused"}
 _SET_BY_PROFILE = {"port", "expected", "interval"}
@@ -30,7 +29,7 @@ _COLUMNS = {Server: ("team_id", *SERVER_FIELDS), Check: ("server_id", "port", *C
 
 
 @dataclass(frozen=True, slots=True)
-class Change(Generic[Row]):
+class Edit(Generic[Row]):
     row: Row  # As it is to be, with every field set.
     before: Fields  # The stored values of the fields that differ.
 
@@ -48,29 +47,29 @@ def team_lock(*team_ids: int) -> Iterator[None]:
 
 
 def add_servers(servers: Sequence[Server]) -> None:
-    Server.objects.bulk_create(servers, batch_size=_PIECE)
+    Server.objects.bulk_create(servers, batch_size=CHUNK_SIZE)
 
 
 def add_checks(checks: Sequence[Check]) -> None:
-    for piece in pieces(checks):
-        for check in piece:
+    for chunk in chunks(checks):
+        for check in chunk:
             vars(check)["server_id"] = check.server.pk  # A new server had no id until now.
-        bulk.insert(Check, _COLUMNS[Check], list(map(attrgetter(*_COLUMNS[Check]), piece)))
-        stored = Check.objects.filter(server__in={check.server_id for check in piece})
+        bulk.insert(Check, _COLUMNS[Check], list(map(attrgetter(*_COLUMNS[Check]), chunk)))
+        stored = Check.objects.filter(server__in={check.server_id for check in chunk})
         ids = {row[:2]: row[2] for row in stored.values_list("server", "port", "pk")}
-        for check in piece:
+        for check in chunk:
             check.pk = ids[check.server_id, check.port]
-    scheduling.start(checks)
+    signals.checks_added.send(Check, checks=checks)
 
 
-def change_servers(changes: Sequence[Change[Server]]) -> None:
+def change_servers(changes: Sequence[Edit[Server]]) -> None:
     _overwrite(Server, changes)
     moved = [change.row.pk for change in changes if change.before.keys() - _COSMETIC]
-    for piece in pieces(moved):
-        scheduling.restart(_to_schedule(server__in=piece), forget_verdict=True)
+    for chunk in chunks(moved):
+        _announce_edit(_to_schedule(server__in=chunk), forget_verdict=True)
 
 
-def change_checks(changes: Sequence[Change[Check]]) -> None:
+def change_checks(changes: Sequence[Edit[Check]]) -> None:
     _overwrite(Check, changes)
     relink([change.row.pk for change in changes if change.before.keys() & _SET_BY_PROFILE])
     asked_anew, retimed = [], []
@@ -79,14 +78,14 @@ def change_checks(changes: Sequence[Change[Check]]) -> None:
             asked_anew.append(change.row)
         elif change.before.keys() - _COSMETIC:
             retimed.append(change.row)
-    scheduling.restart(asked_anew, forget_verdict=True)
-    scheduling.restart(retimed, forget_verdict=False)
+    _announce_edit(asked_anew, forget_verdict=True)
+    _announce_edit(retimed, forget_verdict=False)
 
 
 def relink(ids: Sequence[int]) -> None:
     """A check that is made to equal its server's profile follows it. Any other is an override."""
-    for piece in pieces(ids):
-        checks = Check.objects.filter(pk__in=piece)
+    for chunk in chunks(ids):
+        checks = Check.objects.filter(pk__in=chunk)
         rows = list(
             checks.exclude(server__profile=None).values_list(
                 "pk", "server__profile", "port", "expected", "interval"
@@ -100,29 +99,28 @@ def relink(ids: Sequence[int]) -> None:
 
 
 def set_paused(ids: Sequence[int], paused: bool) -> None:
-    for piece in pieces(ids):
-        Check.objects.filter(pk__in=piece).update(paused=paused)
-        scheduling.restart(_to_schedule(pk__in=piece), forget_verdict=True)
+    for chunk in chunks(ids):
+        Check.objects.filter(pk__in=chunk).update(paused=paused)
+        _announce_edit(_to_schedule(pk__in=chunk), forget_verdict=True)
 
 
 def set_interval(ids: Sequence[int], interval: int) -> None:
-    for piece in pieces(ids):
-        Check.objects.filter(pk__in=piece).update(interval=interval)
-        scheduling.restart(_to_schedule(pk__in=piece), forget_verdict=False)
+    for chunk in chunks(ids):
+        Check.objects.filter(pk__in=chunk).update(interval=interval)
+        _announce_edit(_to_schedule(pk__in=chunk), forget_verdict=False)
     relink(ids)
 
 
 def remove_checks(ids: Sequence[int]) -> None:
-    for piece in pieces(ids):
-        # State rows go first, as recording locks them first.
-        CheckState.objects.filter(pk__in=piece).delete()
-        Check.objects.filter(pk__in=piece).only("pk").delete()
+    for chunk in chunks(ids):
+        signals.checks_deleting.send(Check, ids=chunk)
+        Check.objects.filter(pk__in=chunk).only("pk").delete()
 
 
 def remove_servers(ids: Sequence[int]) -> None:
-    for piece in pieces(ids):
-        remove_checks(list(Check.objects.filter(server__in=piece).values_list("pk", flat=True)))
-        Server.objects.filter(pk__in=piece).only("pk").delete()
+    for chunk in chunks(ids):
+        remove_checks(list(Check.objects.filter(server__in=chunk).values_list("pk", flat=True)))
+        Server.objects.filter(pk__in=chunk).only("pk").delete()
 
 
 def replaced(stored: Fields, wanted: Fields) -> Fields:
@@ -130,16 +128,15 @@ def replaced(stored: Fields, wanted: Fields) -> Fields:
     return {name: stored[name] for name, value in wanted.items() if value != stored[name]}
 
 
-def pieces(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[at : at + _PIECE] for at in range(0, len(items), _PIECE))
+def _announce_edit(checks: Sequence[Check], *, forget_verdict: bool) -> None:
+    signals.checks_edited.send(Check, checks=checks, forget_verdict=forget_verdict)
 
 
-def _overwrite(model: type[Row], changes: Sequence[Change[Row]]) -> None:
-    # An upsert of rows that exist: bulk_update builds a CASE for each value, many times slower.
+def _overwrite(model: type[Row], changes: Sequence[Edit[Row]]) -> None:
     columns = ("id", *_COLUMNS[model])
     values = attrgetter(*columns)
-    for piece in pieces([values(change.row) for change in changes if change.before]):
-        bulk.insert(model, columns, piece, or_update=_COLUMNS[model])
+    for chunk in chunks([values(change.row) for change in changes if change.before]):
+        bulk.update(model, columns, chunk)
 
 
 def _to_schedule(**filters: Sequence[int]) -> list[Check]:

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 from django.db.models import QuerySet
 
+from portchecks import bulk
 from portchecks.accounts import audit
 from portchecks.accounts.models import Team
-from portchecks.inventory import bulk, storage
+from portchecks.inventory import storage
 from portchecks.inventory.models import Server, Tag
-from portchecks.inventory.models.tag import MAX_TAGS_PER_SERVER
+from portchecks.inventory.models.server import MAX_TAGS_PER_SERVER
 from portchecks.inventory.validation import clean_tags, refusal
 
 
@@ -41,7 +42,7 @@ def tags_by_server(tags: QuerySet[Tag]) -> defaultdict[int, list[str]]:
 
 def store(wanted: dict[int, list[str]]) -> None:
     """Replace the tags of these servers. Call it inside `team_lock`."""
-    for ids in storage.pieces(list(wanted)):
+    for ids in bulk.chunks(list(wanted)):
         Tag.objects.filter(server__in=ids).delete()
         bulk.insert(Tag, ("server_id", "name"), [(pk, name) for pk in ids for name in wanted[pk]])
 

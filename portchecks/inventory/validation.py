@@ -17,7 +17,7 @@ from portchecks.accounts.models import Team
 from portchecks.inventory.models import Check
 from portchecks.inventory.models.check import MAX_CHECKS_PER_SERVER, MAX_CONFIRMATIONS
 from portchecks.inventory.models.profile import MAX_PROFILE_NAME_LENGTH
-from portchecks.inventory.models.tag import MAX_TAG_LENGTH, MAX_TAGS_PER_SERVER
+from portchecks.inventory.models.server import MAX_TAG_LENGTH, MAX_TAGS_PER_SERVER
 
 Fields = dict[str, Any]
 

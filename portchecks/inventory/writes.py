@@ -16,8 +16,8 @@ from monitoring.ports import MAX_PORT
 from portchecks.accounts import audit
 from portchecks.accounts.models import Team
 from portchecks.inventory import storage, validation
+from portchecks.inventory.formatting import format_fields
 from portchecks.inventory.models import Check, Server
-from portchecks.inventory.spelling import spell_all
 from portchecks.inventory.validation import CHECK_OPTIONS, SERVER_FIELDS, Fields, refusal
 
 
@@ -39,7 +39,7 @@ def update_server(server: Server, **changes: Any) -> Server:
         if fields["name"] != stored["name"]:
             _require_free_name(server.team_id, fields["name"])
         row = Server(pk=server.pk, team_id=server.team_id, **fields)
-        storage.change_servers([storage.Change(row, storage.replaced(stored, fields))])
+        storage.change_servers([storage.Edit(row, storage.replaced(stored, fields))])
         audit.record(server.team, "changed", "server", row.name, before=stored, after=fields)
     vars(server).update(fields)
     return server
@@ -86,7 +86,7 @@ def create_checks(server: Server, ports: Iterable[int], **fields: Any) -> list[C
         storage.add_checks(checks)
         if server.profile_id:
             storage.relink([check.pk for check in checks])
-        audit.record_bulk(team, "added", "check", len(checks), checks, after=spell_all(fields))
+        audit.record_bulk(team, "added", "check", len(checks), checks, after=format_fields(fields))
         return list(server.checks.filter(port__in=ports).order_by("pk"))
 
 
@@ -99,8 +99,8 @@ def update_check(check: Check, **changes: Any) -> Check:
         if fields["port"] != stored["port"]:
             _require_free_ports(check.server_id, [fields["port"]])
         row = Check(pk=check.pk, server=check.server, **fields)
-        storage.change_checks([storage.Change(row, storage.replaced(stored, fields))])
-        before, after = spell_all(stored), spell_all(fields)
+        storage.change_checks([storage.Edit(row, storage.replaced(stored, fields))])
+        before, after = format_fields(stored), format_fields(fields)
         audit.record(team, "changed", "check", str(row), before=before, after=after)
     vars(check).update(fields)
     return check
@@ -145,7 +145,7 @@ def _changing(
             own = list(chosen.of(team).order_by("pk").values_list("pk", flat=True))
             sample = Check.objects.filter(pk__in=own[: audit.SAMPLE_SIZE]).select_related("server")
             audit.record_bulk(
-                team, action, "check", len(own), sample, after=spell_all(unless or {})
+                team, action, "check", len(own), sample, after=format_fields(unless or {})
             )
             ids += own
         yield ids

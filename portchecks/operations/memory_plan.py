@@ -11,7 +11,7 @@ from monitoring.lanes import LANES, Lane
 from portchecks.operations import cgroup
 
 # Measured as PSS; docs/performance.md has the method.
-WORKER_MB = 85  # A pool's parent and its witness.
+WORKER_MB = 85  # A pool's parent and its monitor.
 FORKED_WORKER_MB = 30  # The same under `up`, whose parts share their code.
 BESIDE_WORKERS_MB = 120  # The web server, beat and `up` itself.
 SHARED_MB = 60  # The part of a pool process's RSS that it shares with its parent.

@@ -1,7 +1,6 @@
 """Takes what falls due off the schedule, so that nobody else takes it too."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
@@ -10,6 +9,7 @@ from monitoring.lanes import LOOKAHEAD_SECONDS, TICK_SECONDS
 from monitoring.slots import STEP_MS
 from portchecks.inventory.models import Schedule
 from portchecks.probing import sql
+from portchecks.probing.sql import Claim
 
 # However many are asked for at once, probes between slots start at this pace.
 EXTRAS_PER_SECOND = 1000
@@ -18,19 +18,11 @@ _TOO_CLOSE_MS = 2000
 _LOOKAHEAD_MS = LOOKAHEAD_SECONDS * 1000
 
 
-class Claim(NamedTuple):
-    due_ms: int
-    check_id: int
-    interval: int
-
-
 def claim_due(intervals: Sequence[int], now_ms: int, limit: int) -> list[Claim]:
     """Up to `limit` regular slots, oldest first, and a tick's worth of extra probes."""
     _rewind_after_clock_step(intervals, now_ms)
     horizon_ms = now_ms + _LOOKAHEAD_MS
-    slots = [
-        Claim(*row) for row in sql.claim_slots(intervals, now_ms + _TOO_CLOSE_MS, horizon_ms, limit)
-    ]
+    slots = sql.claim_slots(intervals, now_ms + _TOO_CLOSE_MS, horizon_ms, limit)
     extras = _claim_extras(intervals, now_ms, horizon_ms)
     if extras:
         slot_of = {claim.check_id: max(claim.due_ms, now_ms) for claim in slots}

@@ -12,10 +12,11 @@ from monitoring.clock import now_ms
 from monitoring.intervals import INTERVALS
 from monitoring.lanes import LANES, TICK_SECONDS, queue_for
 from portchecks.inventory.models import Check
-from portchecks.inventory.scheduling import request_probes
 from portchecks.probing import sql
-from portchecks.probing.claims import Claim, claim_due
+from portchecks.probing.claims import claim_due
 from portchecks.probing.models import Batch, LaneTick
+from portchecks.probing.scheduling import request_probes
+from portchecks.probing.sql import Claim
 
 logger = logging.getLogger(__name__)
 

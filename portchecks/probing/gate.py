@@ -4,7 +4,7 @@ import time
 from typing import NamedTuple
 
 from monitoring.clock import now_ms
-from monitoring.counting import counted
+from monitoring.formatting import counted
 from monitoring.verdict import Verdict
 from portchecks.inventory.models import Check, Server
 from portchecks.probing.dispatch import check_now
@@ -12,7 +12,7 @@ from portchecks.probing.dispatch import check_now
 _LOOK_SECONDS = 0.25
 
 
-class Outcome(NamedTuple):
+class GateResult(NamedTuple):
     checks: int
     failing: list[Check]
     unprobed: list[Check]
@@ -30,13 +30,12 @@ class Outcome(NamedTuple):
             f"Port {check.port} must be {check.expected}, and is {check.state.observed}."
             for check in self.failing
         ]
-        late = [f"{counted(len(self.unprobed), 'port')} gave no result in time."] * bool(
-            self.unprobed
-        )
-        return " ".join(wrong + late) or f"{counted(self.checks, 'port')} as expected."
+        if self.unprobed:
+            wrong.append(f"{counted(len(self.unprobed), 'port')} gave no result in time.")
+        return " ".join(wrong) or f"{counted(self.checks, 'port')} as expected."
 
 
-def verify(server: Server, seconds: float) -> Outcome:
+def verify(server: Server, seconds: float) -> GateResult:
     """One fresh result decides for each check. It does not wait for confirmations."""
     asked_ms, deadline = now_ms(), time.monotonic() + seconds
     running = server.checks.filter(paused=False)
@@ -46,5 +45,7 @@ def verify(server: Server, seconds: float) -> Outcome:
         fresh = [check for check in checks if (check.state.probed_at_ms or 0) >= asked_ms]
         if len(fresh) == len(checks) or time.monotonic() >= deadline:
             failing = [check for check in fresh if check.state.latest != Verdict.OK]
-            return Outcome(len(checks), failing, [check for check in checks if check not in fresh])
+            return GateResult(
+                len(checks), failing, [check for check in checks if check not in fresh]
+            )
         time.sleep(_LOOK_SECONDS)

@@ -6,7 +6,7 @@ from django.db.models import Sum
 
 from monitoring.clock import now_ms
 from monitoring.lateness import ON_TIME_MS, percentile
-from monitoring.standing import HOUR_MS
+from monitoring.state import HOUR_MS
 from portchecks.accounts.models import Team
 from portchecks.probing.models import Punctuality
 

@@ -10,14 +10,14 @@ from django.db import transaction
 from monitoring import lateness
 from monitoring.batch import Result
 from monitoring.clock import now_ms
-from monitoring.standing import CONFIRM_AFTER_MS, HOUR_MS, Standing
+from monitoring.state import CONFIRM_AFTER_MS, HOUR_MS, State
 from monitoring.verdict import Verdict
 from portchecks.accounts.activity import touch
 from portchecks.alerts.incidents import Change, settle
 from portchecks.inventory.models import Check, CheckState, Schedule, StateChange
-from portchecks.inventory.scheduling import make_due
 from portchecks.probing import sql
 from portchecks.probing.models import Punctuality
+from portchecks.probing.scheduling import make_due
 
 
 @dataclass
@@ -38,16 +38,16 @@ def record(results: Sequence[Result]) -> tuple[Totals, list[Result]]:
     """Returns what was stored, and the results to offer again because their rows are locked."""
     sql.release_locks_if_frozen()
     ids = {result.probe.check_id for result in results}
-    standings = sql.lock_standings(ids)
+    states = sql.lock_states(ids)
     writes = _Writes(now_ms(), settings.PORTCHECKS_KEEP_RESULTS)
     for result in results:
-        standing = standings.get(result.probe.check_id)
-        if standing and standing.revision == result.probe.revision:
-            writes.add(standing, result)
-    sql.save_standings(standings.values())
+        state = states.get(result.probe.check_id)
+        if state and state.revision == result.probe.revision:
+            writes.add(state, result)
+    sql.save_states(states.values())
     writes.save()
 
-    absent = list(ids - standings.keys())
+    absent = list(ids - states.keys())
     locked = CheckState.objects.only("pk").in_bulk(absent)
     return writes.totals, [result for result in results if result.probe.check_id in locked]
 
@@ -64,33 +64,33 @@ class _Writes:
     turning: defaultdict[bool, list[int]] = field(default_factory=lambda: defaultdict(list))
     probe_again: defaultdict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
 
-    def add(self, standing: Standing, result: Result) -> None:
+    def add(self, state: State, result: Result) -> None:
         probe = result.probe
-        if (hour := standing.hour) != self.now // HOUR_MS and (
-            tally := standing.turn_to(self.now // HOUR_MS)
+        if (hour := state.hour) != self.now // HOUR_MS and (
+            tally := state.turn_to(self.now // HOUR_MS)
         ):
             self.finished_hours.append((hour, probe.check_id, *tally))
 
-        if (missed := standing.fill_slot(probe, self.now)) is not None:
+        if (missed := state.fill_slot(probe, self.now)) is not None:
             self.totals.slots[probe.team_id, lateness.bucket(result.started_ms - probe.due_ms)] += 1
             if missed:
                 self.totals.slots[probe.team_id, Punctuality.MISSED] += missed
 
-        was_pending, had_streak = standing.confirmed == Verdict.PENDING, standing.streak
-        shown = standing.observed, standing.fresh_until_ms < self.now
-        if not (outcome := standing.take(result, self.now, self.keep_results)):
+        was_pending, had_streak = state.confirmed == Verdict.PENDING, state.streak
+        shown = state.observed, state.fresh_until_ms < self.now
+        if not (outcome := state.take(result, self.now, self.keep_results)):
             return
         # A probe between slots is one that somebody is waiting for.
-        if missed is None or outcome.newly_confirmed or shown != (standing.observed, False):
+        if missed is None or outcome.newly_confirmed or shown != (state.observed, False):
             self.teams_with_news.add(probe.team_id)
-        is_turning = not had_streak and (standing.streak or outcome.newly_confirmed)
+        is_turning = not had_streak and (state.streak or outcome.newly_confirmed)
         if is_turning and missed is not None and not was_pending:
             self.turning[outcome.verdict is Verdict.OK].append(probe.check_id)
         self.totals.probes += 1
         if outcome.verdict is Verdict.PROBER_FAULT:
             self.totals.faults[outcome.seen.reason] += 1
         if outcome.newly_confirmed:
-            since_ms = standing.streak_since_ms
+            since_ms = state.streak_since_ms
             self.changes.append(Change(probe.check_id, outcome.verdict, outcome.seen, since_ms))
         if outcome.probe_again_in_ms is not None:
             self.probe_again[outcome.probe_again_in_ms].append(probe.check_id)

@@ -16,8 +16,8 @@ from monitoring.clock import now_ms
 from monitoring.lanes import LANES
 from monitoring.observations import Reason
 from monitoring.resolver import Resolver
-from monitoring.standing import HOUR_MS, already_probed
-from portchecks.probing import names, sql, stopping
+from monitoring.state import HOUR_MS, already_probed
+from portchecks.probing import names, shutdown, sql
 from portchecks.probing.dispatch import wake_worker
 from portchecks.probing.models import Batch, Punctuality
 from portchecks.probing.recording import Totals, record
@@ -55,7 +55,7 @@ def run_batch(batch_id: int, worker: str) -> None:
         for report in reports:
             canaries.vouch_for(report.results)
             store.take(report)
-            if store.taken_over or stopping.is_requested():
+            if store.taken_over or shutdown.is_requested():
                 break
     while store.unsaved and not store.taken_over and time.monotonic() < deadline:
         time.sleep(REPORT_SECONDS)
@@ -75,8 +75,7 @@ def _still_wanted(batch: Batch) -> list[Probe]:
     """Leave out what is paused, recorded by an earlier attempt, or overtaken by a later slot."""
     now = now_ms()
     probes = []
-    for *fields, last_due_ms, paused in sql.load_probes(batch.entries):
-        probe = Probe(*fields)
+    for probe, last_due_ms, paused in sql.load_probes(batch.entries):
         overtaken = abs(now - max(probe.due_ms, batch.created_ms)) >= probe.interval * 1000
         if not (paused or overtaken or already_probed(probe.due_ms, last_due_ms, now)):
             probes.append(probe)
@@ -99,8 +98,10 @@ class _Store:
         self.received += len(report.results)
         for answer in report.looked_up.values():
             # An answer from the hosts file has neither, and says nothing about the name servers.
-            self._batch.lookups += bool(answer.ttl or answer.problem)
-            self._batch.failed_lookups += answer.problem is Reason.RESOLVER_FAILED
+            if answer.ttl or answer.problem:
+                self._batch.lookups += 1
+            if answer.problem is Reason.RESOLVER_FAILED:
+                self._batch.failed_lookups += 1
         pending, self.unsaved = self.unsaved + report.results, []
         try:
             self._show_life()
@@ -139,7 +140,7 @@ class _Store:
         ending: dict[str, object] = {"state": Batch.State.WAITING}
         if not left:
             ending = {"state": Batch.State.DONE, "finished_ms": now, "entries": []}
-        elif stopping.is_requested():
+        elif shutdown.is_requested():
             ending["attempts"] = batch.attempts - 1
             wake_worker(batch)
         else:

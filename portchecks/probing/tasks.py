@@ -2,7 +2,7 @@ from typing import Any
 
 from celery import shared_task
 
-from portchecks.probing import dispatch, housekeeping, running
+from portchecks.probing import dispatch, running
 
 
 @shared_task(name="probing.tick")
@@ -13,8 +13,3 @@ def tick(queue: str) -> None:
 @shared_task(name="probing.run_batch", bind=True)
 def run_batch(task: Any, batch_id: int) -> None:
     running.run_batch(batch_id, task.request.hostname)
-
-
-@shared_task(name="probing.keep_history")
-def keep_history() -> None:
-    housekeeping.keep_history()

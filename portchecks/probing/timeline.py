@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from monitoring.clock import now_ms
 from monitoring.slots import STALE_AFTER_MS
-from monitoring.standing import HOUR_MS, Tally
+from monitoring.state import HOUR_MS, Tally
 from monitoring.verdict import Verdict
 from portchecks.inventory.models import Check
 from portchecks.probing.models import DailySummary, HourlySummary
-from portchecks.probing.summing import first_unsummed_hour
+from portchecks.probing.rollups import first_hour_to_roll_up
 
 
 class Period(NamedTuple):
@@ -95,7 +95,7 @@ def _with_unwatched(
     )
     # Where the prober was at fault, the last verdict stands, but nothing was seen.
     faulty_ms = (end_ms - start_ms) * tally.unknowns // max(1, tally.probes)
-    faulty_ms = min(faulty_ms, tally.unknowns * interval_ms) * (not confirmed_unknown)
+    faulty_ms = 0 if confirmed_unknown else min(faulty_ms, tally.unknowns * interval_ms)
     spans = _paint(spans, Span(missed_from - faulty_ms, missed_from, "unknown"))
     return _paint(spans, Span(missed_from, end_ms, "missed"))
 
@@ -124,7 +124,7 @@ def _tallies(check: Check, period: Period, steps: range) -> dict[int, Tally]:
     rows: list[tuple[int, ...]] = []
     # Listing the periods makes each a single seek: the key starts with the period.
     if size > 1:
-        hours = range(max(hours.start, first_unsummed_hour()), hours.stop)
+        hours = range(max(hours.start, first_hour_to_roll_up()), hours.stop)
         days = DailySummary.objects.filter(
             period__in=range(steps.start, hours.start // size), port_check_id=check.pk
         )

@@ -99,7 +99,7 @@ def as_rows(exposures: Sequence[ServerExposure]) -> Iterator[tuple[object, ...]]
                 port.port,
                 port.service,
                 "yes" if port.expected else "no",
-                "opened" * port.is_new,
+                "opened" if port.is_new else "",
             )
             for port in each.ports
             for address in port.addresses

@@ -15,8 +15,8 @@ from portchecks.alerts import incidents
 from portchecks.alerts.models import Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, Server
-from portchecks.inventory.scheduling import request_probes
 from portchecks.inventory.validation import refusal
+from portchecks.probing.scheduling import request_probes
 from portchecks.sweeps.models import Sweep
 
 Kind = Incident.Kind
@@ -37,10 +37,10 @@ def conclude(sweep: Sweep) -> None:
     _compare(sweep, covered)
     if sweep.purpose == Sweep.Purpose.DISCOVER or server.host != sweep.host:
         return
-    standing = list(server.incidents.unresolved().filter(kind__in=Incident.FROM_SWEEPS))
-    _open_findings(sweep, server, known={incident.port for incident in standing})
+    unresolved = list(server.incidents.unresolved().filter(kind__in=Incident.FROM_SWEEPS))
+    _open_findings(sweep, server, known={incident.port for incident in unresolved})
     shut = covered - set(sweep.open_ports)
-    over = [incident.pk for incident in standing if _is_over(incident, sweep, shut)]
+    over = [incident.pk for incident in unresolved if _is_over(incident, sweep, shut)]
     Incident.objects.filter(pk__in=over).update(observed_at_recovery=Observed.CLOSED)
     incidents.resolve(over, Incident.Resolution.RECOVERED)
 

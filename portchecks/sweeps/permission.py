@@ -25,7 +25,7 @@ def is_granted(team: Team, address: str) -> bool:
     return team.is_operators or any(ip_address(address) in ip_network(each) for each in networks)
 
 
-def why_not(team: Team, address: str) -> str:
+def reason_to_refuse(team: Team, address: str) -> str:
     """Empty if the team may sweep the address."""
     if is_granted(team, address):
         return ""

@@ -110,7 +110,7 @@ def _sweep_piece(sweep: Sweep) -> None:
 def _refusal(sweep: Sweep, address: str) -> str:
     if not settings.PORTCHECKS_ALLOWED_NETWORKS.allows(address):
         return f"{address}: {Reason.BLOCKED.sentence}"
-    return permission.why_not(sweep.team, address) if sweep.needs_proof else ""
+    return permission.reason_to_refuse(sweep.team, address) if sweep.needs_proof else ""
 
 
 def _skip_address(sweep: Sweep, why: str) -> None:

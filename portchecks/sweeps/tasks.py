@@ -1,11 +1,11 @@
 from celery import shared_task
 
-from portchecks.sweeps import running, upkeep
+from portchecks.sweeps import periodic, running
 
 
 @shared_task(name="sweeps.tick")
 def tick() -> None:
-    upkeep.keep_up()
+    periodic.run_due()
     running.advance()
 
 

@@ -14,7 +14,7 @@ from django.shortcuts import get_object_or_404
 
 from portchecks.accounts.models import Role, Team, User
 from portchecks.inventory.models import Check, Server
-from portchecks.web.live import is_refresh
+from portchecks.web.live.rendering import is_refresh
 
 _Row = TypeVar("_Row", bound=Model)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 WIDTH, HEIGHT = 1000, 100
 
 
-class Line(NamedTuple):
+class Series(NamedTuple):
     name: str
     path: str
 
@@ -22,7 +22,7 @@ class Chart:
     end: datetime
     top: float
     highest: float
-    lines: list[Line]
+    lines: list[Series]
 
     @property
     def is_empty(self) -> bool:
@@ -38,7 +38,7 @@ def line_chart(
     """Each series has one value for each equal step of the period. None leaves a gap."""
     highest = max((v for values in series.values() for v in values if v is not None), default=0)
     top = _round_up(highest)
-    lines = [Line(name, _path(values, top)) for name, values in series.items()]
+    lines = [Series(name, _path(values, top)) for name, values in series.items()]
     return Chart(title, unit, *period, top, highest, lines)
 
 

@@ -4,11 +4,16 @@ from typing import Any
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import is_valid_path
+from django.utils import timezone
 from whitenoise.middleware import WhiteNoiseMiddleware
 
-from portchecks.web.live import is_refresh
+from portchecks.accounts import audit
+from portchecks.accounts.models import ActorKind
+from portchecks.web.live.rendering import is_refresh
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
+
+_VISITOR = audit.Actor(ActorKind.PERSON, "A visitor")
 
 
 def answer_watchdogs(get_response: Handler) -> Handler:
@@ -42,3 +47,16 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
             # htmx would follow a redirect, and put the sign-in page inside the open one.
             return HttpResponse(status=401)
         return super().handle_no_permission(request, view_func)
+
+
+def act_as_person(get_response: Handler) -> Handler:
+    """Show times in the signed-in person's zone, and put their name on what they change."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        user = request.user
+        actor = audit.person(user) if user.is_authenticated else _VISITOR
+        zone = user.time_zone if user.is_authenticated else None
+        with audit.acting_as(actor), timezone.override(zone):
+            return get_response(request)
+
+    return middleware

@@ -13,7 +13,7 @@ from tests.support.waiting import wait_for
 def _probing_process(rig):
     def find():
         children = psutil.Process(rig.stack.processes[MINUTELY.queue].pid).children()
-        # A batch probes on a second thread. The eldest child is the witness, which also has two.
+        # A batch probes on a second thread. The eldest child is the monitor, which also has two.
         pool = sorted(children, key=lambda child: (child.create_time(), child.pid))[1:]
         return [c for c in pool if c.num_threads() > 1 and c.status() != psutil.STATUS_STOPPED]
 

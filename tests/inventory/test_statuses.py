@@ -4,8 +4,8 @@ from monitoring.clock import now_ms
 from monitoring.observations import Observed
 from monitoring.verdict import Verdict
 from portchecks.inventory import writes
+from portchecks.inventory.filters import having_status
 from portchecks.inventory.models import Check, CheckState, Status
-from portchecks.inventory.statuses import having_status
 
 
 def test_selecting_by_status_agrees_with_the_status_that_is_shown(team):

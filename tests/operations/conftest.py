@@ -2,7 +2,7 @@ import pytest
 
 from monitoring.clock import now_ms
 from monitoring.lanes import LANES
-from portchecks.operations.models import Pulse, Worker
+from portchecks.operations.models import BeatHeartbeat, Worker
 from portchecks.probing.models import LaneTick
 
 
@@ -16,7 +16,7 @@ def report(db, clock):
         now = now_ms()
         for queue in LANES:
             if beat:
-                Pulse.objects.update_or_create(queue=queue, defaults={"at_ms": now})
+                BeatHeartbeat.objects.update_or_create(queue=queue, defaults={"at_ms": now})
             if queue not in dead:
                 traces = {"started_ms": started_ms, "seen_ms": now, "pid": 1, "ended_ms": None}
                 if beat and queue not in stalled:

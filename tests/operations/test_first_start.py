@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from portchecks.operations.management.commands import up
-from portchecks.operations.models import Pulse
+from portchecks.operations.models import BeatHeartbeat
 
 NETWORKS = "PORTCHECKS_ALLOWED_NETWORKS"
 
@@ -18,7 +18,7 @@ def test_only_a_first_embedded_start_allows_private_networks(
     settings.PORTCHECKS_DATA_DIR = tmp_path
     settings.PORTCHECKS_UNSET = {NETWORKS, "PORTCHECKS_BASE_URL"}
     if has_run:
-        Pulse.objects.create(queue="portchecks", at_ms=1)
+        BeatHeartbeat.objects.create(queue="portchecks", at_ms=1)
     up._choose_settings(up.Bind("0.0.0.0", 8123))
 
     assert restarts[0]["PORTCHECKS_BASE_URL"] == "http://127.0.0.1:8123"

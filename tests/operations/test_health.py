@@ -11,7 +11,7 @@ from portchecks.inventory import writes
 from portchecks.operations.health import lane_health
 from portchecks.operations.health.failures import recent_failures
 from portchecks.operations.health.metrics import exposition
-from portchecks.operations.models import Failure, Pulse, Worker
+from portchecks.operations.models import BeatHeartbeat, Failure, Worker
 from portchecks.probing.models import Batch
 from tests.support.services import find_program
 
@@ -54,7 +54,7 @@ def test_a_silent_beat_is_not_blamed_on_the_workers(report):
 
 
 def test_a_lost_broker(report):
-    Pulse.objects.update(error="Connection refused")
+    BeatHeartbeat.objects.update(error="Connection refused")
     assert problems()[MINUTELY] == "Beat cannot reach the broker: Connection refused"
 
 

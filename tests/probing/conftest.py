@@ -1,19 +1,9 @@
 import pytest
 
 from monitoring.lanes import PROBE_LANES
-from portchecks.inventory import writes
 from portchecks.inventory.models import CheckState
 from portchecks.probing import dispatch, running
 from portchecks.probing.models import Batch
-
-
-@pytest.fixture
-def add_check(team):
-    def add(port, host="127.0.0.1", **fields):
-        server = team.servers.filter(host=host).first() or writes.create_server(team, host=host)
-        return writes.create_checks(server, [port], **fields)[0]
-
-    return add
 
 
 @pytest.fixture

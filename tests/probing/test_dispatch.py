@@ -4,7 +4,7 @@ from monitoring.clock import now_ms
 from monitoring.lanes import MINUTELY
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, Schedule
-from portchecks.probing import dispatch, running, stopping
+from portchecks.probing import dispatch, running, shutdown
 from portchecks.probing.models import Batch
 from portchecks.probing.punctuality import team_punctuality
 
@@ -103,7 +103,7 @@ def test_a_batch_that_always_dies_is_given_up(clock, add_check, listener, monkey
 
 def test_a_stopping_worker_hands_its_batch_back(add_check, silent_port, monkeypatch):
     batch = dispatch.dispatch_for(add_check(silent_port.port, timeout=10))
-    monkeypatch.setattr(stopping, "is_requested", lambda: True)
+    monkeypatch.setattr(shutdown, "is_requested", lambda: True)
     running.run_batch(batch.pk, "test")
     batch.refresh_from_db()
     assert (batch.state, batch.attempts) == (Batch.State.WAITING, 0)

@@ -3,7 +3,7 @@ import pytest
 from monitoring.clock import now_ms
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, CheckState
-from portchecks.probing.models import DailySummary, HourlySummary, SummingCursor
+from portchecks.probing.models import DailySummary, HourlySummary, RollupCursor
 from portchecks.probing.timeline import PERIODS, timeline
 
 HOUR, DAY = 3600, 86_400
@@ -59,7 +59,7 @@ def test_time_since_probing_stopped_is_missed(check, live, clock):
 
 def test_a_month_joins_summed_days_hours_and_the_running_hour(check, live):
     live("ok", 49)
-    SummingCursor.objects.create(day=20_001)
+    RollupCursor.objects.create(day=20_001)
     summarise(DailySummary, check, 20_000, connects=2, connect_total_us=2000)
     summarise(HourlySummary, check, 20_000 * 24, connects=2, connect_total_us=9000)
     summarise(HourlySummary, check, 20_001 * 24, connects=1, connect_total_us=2000)

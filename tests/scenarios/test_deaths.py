@@ -55,7 +55,7 @@ def test_every_kind_of_death(install, listener):
     assert lanes["portchecks-minutely"]["healthy"]
 
 
-def test_a_killed_worker_is_recorded_by_its_witness(install):
+def test_a_killed_worker_is_recorded_by_its_monitor(install):
     stack = install()
     stack.migrate()
     worker = start_faulty(stack, "frozen")

@@ -14,7 +14,7 @@ from portchecks.alerts.models import Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Schedule
 from portchecks.operations.health import lane_health
-from portchecks.sweeps import permission, requests, running, upkeep
+from portchecks.sweeps import periodic, permission, requests, running
 from portchecks.sweeps.exposure import exposure_of
 from portchecks.sweeps.models import Routine, Sweep
 from tests.support.http import HttpServer
@@ -52,7 +52,7 @@ def result(team):
     return exposure_of(team.servers.all())[0].result
 
 
-def standing():
+def unresolved():
     return set(Incident.objects.unresolved().values_list("kind", "port"))
 
 
@@ -71,13 +71,13 @@ def test_findings_are_one_message_once_and_resolve_when_the_port_shuts(
     ]
 
     first.stop()
-    clock.shift(upkeep.RECHECK_AFTER)
-    upkeep.keep_up()
+    clock.shift(periodic.RECHECK_AFTER)
+    periodic.run_due()
     finish()
-    assert standing() == {("unlisted", second.port)}
+    assert unresolved() == {("unlisted", second.port)}
     second.stop()
     assert sweep(server, *held).shut == sorted([first.port, second.port])
-    assert (standing(), result(team)) == (set(), "clean")
+    assert (unresolved(), result(team)) == (set(), "clean")
 
 
 @pytest.mark.parametrize(("answer", "left"), [("open", []), ("closed", ["exposure"])])
@@ -95,7 +95,7 @@ def test_a_host_that_accepts_everything_is_reported_once_as_that(team, server, l
     held = listeners(60)
     for _ in range(2):
         assert sweep(server, *held).open_ports == []
-    assert (standing(), result(team)) == ({("all_open", 0)}, "accepts every port")
+    assert (unresolved(), result(team)) == ({("all_open", 0)}, "accepts every port")
 
 
 def test_a_piece_that_begins_in_a_block_of_open_ports_lists_them(listeners, closed_port, settings):
@@ -113,10 +113,10 @@ def test_a_finding_resolves_although_another_address_cannot_be_swept(
     with HttpServer(lambda _: (404, ""), "127.0.0.2") as stranger:
         settings.PORTCHECKS_PROOF_PORT = stranger.port
         assert sweep(server, listener).skipped == ["127.0.0.2"]
-        assert standing() == {("unlisted", listener.port)}
+        assert unresolved() == {("unlisted", listener.port)}
         listener.stop()
         sweep(server, listener)
-    assert (standing(), result(team)) == (set(), "incomplete")
+    assert (unresolved(), result(team)) == (set(), "incomplete")
 
 
 def test_a_watched_port_that_is_found_open_is_probed_at_once(server, listener):
@@ -124,7 +124,7 @@ def test_a_watched_port_that_is_found_open_is_probed_at_once(server, listener):
     Schedule.objects.update(extra_due_ms=None)
     sweep(server, listener)
     assert Schedule.objects.get(pk=check.pk).extra_due_ms <= now_ms()
-    assert standing() == set()
+    assert unresolved() == set()
 
 
 def test_an_address_needs_proof_and_a_new_address_new_proof(
@@ -145,7 +145,7 @@ def test_an_address_needs_proof_and_a_new_address_new_proof(
         with HttpServer(lambda _: (404, ""), "127.0.0.2") as stranger:
             settings.PORTCHECKS_PROOF_PORT = stranger.port
             assert "127.0.0.2 is not known" in sweep(server, listener).problem
-    assert standing() == {("unlisted", listener.port)}
+    assert unresolved() == {("unlisted", listener.port)}
 
 
 def test_a_killed_piece_resumes_but_not_for_ever(team, server, listener, clock, monkeypatch):
@@ -187,8 +187,8 @@ def test_a_routine_needs_the_lane_and_keeps_its_time(team, server, closed_port, 
     assert "No consumer" in " ".join(lane_health()[-1].problems)
     first = Routine.objects.get().next_at
     clock.shift(3 * 86_400 + 3601)
-    upkeep.keep_up()
-    upkeep.keep_up()
+    periodic.run_due()
+    periodic.run_due()
     assert (Sweep.objects.count(), (Routine.objects.get().next_at - first).days) == (1, 4)
     assert str(team.audit_entries.latest("pk")) == "Portchecks swept server shop"
 

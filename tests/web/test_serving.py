@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from django.db import OperationalError, connection
 
-from config.settings.secret import kept_secret
+from config.settings.environment import kept_secret
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
 

@@ -1,7 +1,6 @@
 from portchecks.accounts.models.audit import ActorKind, AuditEntry
 from portchecks.accounts.models.people import User
-from portchecks.accounts.models.teams import Activity, Invitation, Membership, Role, Team
-from portchecks.accounts.models.tokens import Token
+from portchecks.accounts.models.teams import Activity, Invitation, Membership, Role, Team, Token
 
 __all__ = [
     "Activity",

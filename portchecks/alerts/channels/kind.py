@@ -61,9 +61,8 @@ class Kind:
         # Or an editor could read a stored token by pointing the channel at their own server.
         moved = bool(old.get("server")) and given.get("server", old["server"]) != old["server"]
         for setting in self.settings:
-            text = given.get(
-                setting.name, old.get(setting.name, "") * (not setting.is_secret)
-            ).strip()
+            kept = "" if setting.is_secret else old.get(setting.name, "")
+            text = given.get(setting.name, kept).strip()
             if setting.is_secret and text in ("", MASK):
                 text = "" if moved else old.get(setting.name, "")
             try:

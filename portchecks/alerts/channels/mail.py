@@ -5,10 +5,10 @@ from email.utils import format_datetime
 
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMultiAlternatives
-from django.core.mail.utils import DNS_NAME
 from django.core.validators import validate_email
 from django.template.loader import render_to_string
 
+from portchecks import internals
 from portchecks.alerts import wording
 from portchecks.alerts.channels.kind import Kind, Setting, Settings
 from portchecks.alerts.mail.transport import hand_over
@@ -48,7 +48,7 @@ def send(settings: Settings, message: Message) -> str:
 
 
 def _message_id(message_id: uuid.UUID) -> str:
-    return f"<{message_id.hex}@{DNS_NAME}>"
+    return f"<{message_id.hex}@{internals.mail_domain()}>"
 
 
 def _clean_address(text: str) -> str:

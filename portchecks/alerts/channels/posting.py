@@ -42,7 +42,8 @@ def post(
         return str(reply)
     if reply.status in final:
         raise Refused(str(reply))
-    advice = ". Redirects are not followed: enter the final URL." * (300 <= reply.status < 400)
+    is_redirect = 300 <= reply.status < 400
+    advice = ". Redirects are not followed: enter the final URL." if is_redirect else ""
     raise TryAgain(f"{reply}{advice}", _asked_to_wait(reply))
 
 

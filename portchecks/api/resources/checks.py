@@ -9,11 +9,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from monitoring.observations import Expected
+from portchecks import actions
 from portchecks.api.base import InstantField, IntervalField, OwnField, Resource, SentenceSerializer
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, Server, Status
 from portchecks.inventory.validation import refusal
-from portchecks.probing import actions
 from portchecks.probing.timeline import PERIODS, timeline
 
 _EXPECTED = [each.value for each in Expected]

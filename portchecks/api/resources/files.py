@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -33,6 +34,8 @@ class FormatSerializer(serializers.Serializer):
 
 
 class Import(TeamView):
+    parser_classes = (MultiPartParser,)
+
     @extend_schema(
         request={"application/octet-stream": OpenApiTypes.BINARY},
         parameters=[ImportOptionsSerializer],
@@ -42,7 +45,7 @@ class Import(TeamView):
         """The body is the file, in any format that can be imported. The counts are of checks."""
         options = self.valid(ImportOptionsSerializer, request.query_params.dict())
         is_form = request.content_type.startswith("multipart/form-data")
-        file = next(request._request.FILES.values(), None) if is_form else request.stream
+        file = next(request.FILES.values(), None) if is_form else request.stream
         plan = import_file(self.team, file or io.BytesIO(), **options)
         return Response(
             {

@@ -9,12 +9,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from monitoring.observations import Expected, Family
+from portchecks import actions
 from portchecks.api.base import IntervalField, OwnField, Resource, SentenceSerializer, words
 from portchecks.api.resources.checks import CheckSerializer
 from portchecks.inventory import profiles, tagging, writes
 from portchecks.inventory.filters import Filter
 from portchecks.inventory.models import Profile, Server, Status
-from portchecks.probing import actions, gate
+from portchecks.probing import gate
 
 
 class ServerSerializer(serializers.Serializer):

@@ -1,8 +1,8 @@
 """Imports a file of checks, all or nothing.
 
     formats   bytes to entries, by a reader for each format
-    wishes    entries to one wish for each server and port, free of contradictions
-    planning  wishes and what is stored to a plan, by the rules in `validation`
+    desired   entries to the desired state of each server and port, free of contradictions
+    planning  the desired state and what is stored to a plan, by the rules in `validation`
     setup     the same for what only our YAML holds: tags, profiles and windows
     report    a plan to text
 
@@ -15,14 +15,15 @@ from typing import BinaryIO, Protocol, TypeVar
 
 from django.core.exceptions import ValidationError
 
+from portchecks import bulk
 from portchecks.accounts import audit
 from portchecks.accounts.models import Team
 from portchecks.inventory import storage
-from portchecks.inventory.importing.entries import Findings, ImportRefused
+from portchecks.inventory.importing.desired import desired_state
+from portchecks.inventory.importing.entries import Diagnostics, ImportRefused
 from portchecks.inventory.importing.formats import read_entries
 from portchecks.inventory.importing.planning import Plan, Snapshot, make_plan
 from portchecks.inventory.importing.setup import SetupPlan, blank_setup
-from portchecks.inventory.importing.wishes import gather_wishes
 
 __all__ = ["ImportRefused", "Plan", "import_file"]
 
@@ -50,20 +51,22 @@ def import_file(
 
     Only with its `path` may the file be a database.
     """
-    findings, setup = Findings(), blank_setup(team)
-    entries = track(read_entries(file, findings, setup, path), description="Reading")
-    wishes = gather_wishes(entries, findings)
-    if prune and not wishes and not findings.problems:
+    diagnostics, setup = Diagnostics(), blank_setup(team)
+    entries = track(read_entries(file, diagnostics, setup, path), description="Reading")
+    desired = desired_state(entries, diagnostics)
+    if prune and not desired and not diagnostics.problems:
         raise ImportRefused.because("The file lists no checks, so pruning would delete them all.")
-    rest = SetupPlan(team, setup, findings, prune=prune)
+    rest = SetupPlan(team, setup, diagnostics, prune=prune)
     snapshot = Snapshot.take(team)
-    plan = make_plan(wishes, snapshot, findings, prune=prune, setup_changes=rest.changes)
+    plan = make_plan(desired, snapshot, diagnostics, prune=prune, setup_changes=rest.changes)
     if dry_run or plan.is_empty:
         return plan
     try:
         with storage.team_lock(team.pk):
             if (current := Snapshot.take(team)) != snapshot:
-                plan = make_plan(wishes, current, findings, prune=prune, setup_changes=rest.changes)
+                plan = make_plan(
+                    desired, current, diagnostics, prune=prune, setup_changes=rest.changes
+                )
             _store(team, plan, track)
             rest.store()
     except ValidationError as refusal:  # Someone else changed the team meanwhile.
@@ -74,8 +77,8 @@ def import_file(
 def _store(team: Team, plan: Plan, track: Track) -> None:
     # New rows go first. They are most of the work, and lock nothing that a running probe needs.
     storage.add_servers(plan.new_servers)
-    for piece in track(list(storage.pieces(plan.new_checks)), description="Storing"):
-        storage.add_checks(piece)
+    for chunk in track(list(bulk.chunks(plan.new_checks)), description="Storing"):
+        storage.add_checks(chunk)
     storage.relink([check.pk for check in plan.new_checks] if team.profiles.exists() else [])
     storage.remove_checks([check.pk for check in plan.pruned_checks])
     storage.remove_servers([server.pk for server in plan.pruned_servers])

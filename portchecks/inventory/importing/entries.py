@@ -39,7 +39,7 @@ class ImportRefused(Exception):
 
 
 @dataclass
-class Findings:
+class Diagnostics:
     """A problem refuses the file. A note only tells what was left out or adjusted."""
 
     problems: list[Remark] = field(default_factory=list)

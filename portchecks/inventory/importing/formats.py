@@ -9,8 +9,8 @@ import charset_normalizer
 
 from portchecks.inventory.importing.entries import (
     MAX_FILE_MB,
+    Diagnostics,
     Entry,
-    Findings,
     ImportRefused,
     Setup,
 )
@@ -39,7 +39,7 @@ _JSON = re.compile(r"\s*(?:\{|\[\s*[{\]])")
 
 
 def read_entries(
-    file: BinaryIO, findings: Findings, setup: Setup, path: Path | None
+    file: BinaryIO, diagnostics: Diagnostics, setup: Setup, path: Path | None
 ) -> Iterator[Entry]:
     data = file.read(MAX_FILE_BYTES + 1)
     if data.startswith(b"SQLite format 3\0"):
@@ -47,45 +47,45 @@ def read_entries(
             raise ImportRefused.because(
                 "A database can be imported only by its path, with import_checks."
             )
-        return kuma.read_database(path, findings)
+        return kuma.read_database(path, diagnostics)
     if len(data) > MAX_FILE_BYTES:
         raise ImportRefused.because(f"The file is larger than the limit of {MAX_FILE_MB} MB.")
     if data.startswith(b"PK\x03\x04"):
-        return workbook.read_workbook(data, findings)
-    return _read_text(_as_text(data), findings, setup)
+        return workbook.read_workbook(data, diagnostics)
+    return _read_text(_as_text(data), diagnostics, setup)
 
 
-def _read_text(text: str, findings: Findings, setup: Setup) -> Iterator[Entry]:
+def _read_text(text: str, diagnostics: Diagnostics, setup: Setup) -> Iterator[Entry]:
     text = _FENCE.sub("", text)
     start = text[:_SNIFFED_CHARACTERS].replace("\r", "\n")
     if delimited.has_header(start):
-        return delimited.read_delimited(text, findings)
+        return delimited.read_delimited(text, diagnostics)
     if start.lstrip().startswith("<"):
-        return nmap.read_xml(text, findings)
+        return nmap.read_xml(text, diagnostics)
     if nmap.GREPABLE.search(start):
-        return nmap.read_grepable(text, findings)
+        return nmap.read_grepable(text, diagnostics)
     if masscan.LIST.search(start):
-        return masscan.read_list(text, findings)
+        return masscan.read_list(text, diagnostics)
     if _JSON.match(start):
         if masscan.JSON.match(start):
-            return masscan.read_json(text, findings)
-        return _read_tree(trees.load_json(text), findings, setup)
+            return masscan.read_json(text, diagnostics)
+        return _read_tree(trees.load_json(text), diagnostics, setup)
     if _YAML.search(start):
-        return _read_tree(trees.load_yaml(text), findings, setup)
+        return _read_tree(trees.load_yaml(text), diagnostics, setup)
     if plain.looks_like_it(start):
-        return plain.read_lines(text, findings)
-    return delimited.read_delimited(text, findings)  # It says what a header should look like.
+        return plain.read_lines(text, diagnostics)
+    return delimited.read_delimited(text, diagnostics)  # It says what a header should look like.
 
 
-def _read_tree(tree: object, findings: Findings, setup: Setup) -> Iterator[Entry]:
+def _read_tree(tree: object, diagnostics: Diagnostics, setup: Setup) -> Iterator[Entry]:
     if isinstance(tree, list):
-        return file_sd.read(tree, findings)
+        return file_sd.read(tree, diagnostics)
     if isinstance(tree, dict) and "monitorList" in tree:
-        return kuma.read_monitors(trees.mappings(tree, "monitorList"), findings)
+        return kuma.read_monitors(trees.mappings(tree, "monitorList"), diagnostics)
     if isinstance(tree, dict) and "endpoints" in tree:
-        return gatus.read(tree, findings)
+        return gatus.read(tree, diagnostics)
     if isinstance(tree, dict) and "servers" in tree:
-        return own_yaml.read(tree, findings, setup)
+        return own_yaml.read(tree, diagnostics, setup)
     raise ImportRefused.because("The file has no list of servers, endpoints, monitors or targets.")
 
 

@@ -1,4 +1,4 @@
-"""Compares what a file wishes with what is stored. Nothing here writes."""
+"""Compares the desired state in a file with what is stored. Nothing here writes."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,10 +9,10 @@ from django.core.exceptions import ValidationError
 
 from portchecks.accounts.models import Team
 from portchecks.inventory import validation
-from portchecks.inventory.importing.entries import Findings, ImportRefused, Remark
-from portchecks.inventory.importing.wishes import ServerWish
+from portchecks.inventory.importing.desired import DesiredServer
+from portchecks.inventory.importing.entries import Diagnostics, ImportRefused, Remark
 from portchecks.inventory.models import Check, Server
-from portchecks.inventory.storage import Change, replaced
+from portchecks.inventory.storage import Edit, replaced
 from portchecks.inventory.validation import CHECK_OPTIONS, SERVER_FIELDS
 
 # An id, then the values of SERVER_FIELDS or CHECK_OPTIONS. Far smaller than a model instance.
@@ -41,10 +41,10 @@ class Plan:
     notes: list[Remark]
     setup_changes: Sequence[str] = ()
     new_servers: list[Server] = field(default_factory=list)
-    changed_servers: list[Change[Server]] = field(default_factory=list)
+    changed_servers: list[Edit[Server]] = field(default_factory=list)
     pruned_servers: list[Server] = field(default_factory=list)
     new_checks: list[Check] = field(default_factory=list)
-    changed_checks: list[Change[Check]] = field(default_factory=list)
+    changed_checks: list[Edit[Check]] = field(default_factory=list)
     pruned_checks: list[Check] = field(default_factory=list)
     unchanged_checks: int = 0
 
@@ -61,52 +61,52 @@ class Plan:
 
 
 def make_plan(
-    wishes: dict[str, ServerWish],
+    servers: dict[str, DesiredServer],
     snapshot: Snapshot,
-    findings: Findings,
+    diagnostics: Diagnostics,
     *,
     prune: bool,
     setup_changes: Sequence[str],
 ) -> Plan:
     """Raises ImportRefused if this or an earlier step found a problem."""
-    planner = _Planner(snapshot, findings, prune, Plan(findings.notes, setup_changes))
-    for name, wish in wishes.items():
-        planner.plan_checks(planner.plan_server(name, wish), wish)
+    planner = _Planner(snapshot, diagnostics, prune, Plan(diagnostics.notes, setup_changes))
+    for name, desired in servers.items():
+        planner.plan_checks(planner.plan_server(name, desired), desired)
     if prune:
-        for name in sorted(snapshot.servers.keys() - wishes.keys()):
+        for name in sorted(snapshot.servers.keys() - servers.keys()):
             planner.prune_server(name)
     planner.require_room_in_team()
-    if findings.problems:
-        raise ImportRefused(findings.problems)
+    if diagnostics.problems:
+        raise ImportRefused(diagnostics.problems)
     return planner.plan
 
 
 @dataclass
 class _Planner:
     snapshot: Snapshot
-    findings: Findings
+    diagnostics: Diagnostics
     prune: bool
     plan: Plan
 
-    def plan_server(self, name: str, wish: ServerWish) -> Server:
+    def plan_server(self, name: str, desired: DesiredServer) -> Server:
         pk, *values = self.snapshot.servers.get(name, [None])
         stored = dict(zip(SERVER_FIELDS, values, strict=True)) if pk else None
         try:
-            fields = validation.clean_server(wish.fields, stored)
+            fields = validation.clean_server(desired.fields, stored)
         except ValidationError as error:
-            self._refuse(wish.line, error)
+            self._refuse(desired.line, error)
             return Server(pk=pk, name=name)  # Its checks may have faults to report too.
         server = Server(pk=pk, team_id=self.snapshot.team.pk, **fields)
         if stored is None:
             self.plan.new_servers.append(server)
         elif before := replaced(stored, fields):
-            self.plan.changed_servers.append(Change(server, before))
+            self.plan.changed_servers.append(Edit(server, before))
         return server
 
-    def plan_checks(self, server: Server, wish: ServerWish) -> None:
+    def plan_checks(self, server: Server, desired: DesiredServer) -> None:
         existing = self.snapshot.checks.get(server.pk, {})
         team, refused_line = self.snapshot.team, None
-        for port, (line, changes) in wish.checks.items():
+        for port, (line, changes) in desired.checks.items():
             pk, *values = existing.get(port, [None])
             stored = dict(zip(CHECK_OPTIONS, values, strict=True)) if pk else None
             try:
@@ -125,18 +125,18 @@ class _Planner:
                 self.plan.new_checks.append(Check(server=server, port=port, **fields))
             elif before := replaced(stored, fields):
                 check = Check(pk=pk, server=server, port=port, **fields)
-                self.plan.changed_checks.append(Change(check, before))
+                self.plan.changed_checks.append(Edit(check, before))
             else:
                 self.plan.unchanged_checks += 1
 
-        unlisted = {port: row for port, row in existing.items() if port not in wish.checks}
+        unlisted = {port: row for port, row in existing.items() if port not in desired.checks}
         if self.prune:
             self._prune_checks(server, unlisted)
         try:
-            total = len(wish.checks) + (0 if self.prune else len(unlisted))
+            total = len(desired.checks) + (0 if self.prune else len(unlisted))
             validation.require_room_on_server(server.name, total)
         except ValidationError as error:
-            self._refuse(max(check.line or 0 for check in wish.checks.values()) or None, error)
+            self._refuse(max(check.line or 0 for check in desired.checks.values()) or None, error)
 
     def prune_server(self, name: str) -> None:
         pk, *values = self.snapshot.servers[name]
@@ -162,4 +162,4 @@ class _Planner:
 
     def _refuse(self, line: int | None, error: ValidationError) -> None:
         for sentence in error.messages:
-            self.findings.problem(line, sentence)
+            self.diagnostics.problem(line, sentence)

@@ -4,20 +4,16 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from monitoring.hosts import endpoint
+from portchecks.inventory.formatting import format_value
 from portchecks.inventory.importing.planning import Plan
 from portchecks.inventory.models import Check, Server
-from portchecks.inventory.spelling import spell
-from portchecks.inventory.storage import Change
+from portchecks.inventory.storage import Edit
 
 
 def describe(plan: Plan, *, most: int | None) -> Iterator[str]:
     """Lists at most `most` new and `most` changed checks, but everything that is deleted."""
     yield from map(str, plan.notes)
-    created = (
-        f"+ {_check(check)} {check.expected}, every {spell('interval', check.interval)}"
-        + ", paused" * check.paused
-        for check in plan.new_checks
-    )
+    created = map(_new_check, plan.new_checks)
     yield from _first(most, created, len(plan.new_checks))
     moved = (f"~ {change.row.name}: {_edits(change)}" for change in plan.changed_servers)
     yield from _first(most, moved, len(plan.changed_servers))
@@ -44,8 +40,14 @@ def _check(check: Check) -> str:
     return f"{check.server.name} ({endpoint(check.server.host, check.port)})"
 
 
-def _edits(change: Change[Server] | Change[Check]) -> str:
+def _new_check(check: Check) -> str:
+    line = f"+ {_check(check)} {check.expected}, every {format_value('interval', check.interval)}"
+    return f"{line}, paused" if check.paused else line
+
+
+def _edits(change: Edit[Server] | Edit[Check]) -> str:
     return ", ".join(
-        f"{name} from {spell(name, old)!r} to {spell(name, getattr(change.row, name))!r}"
+        f"{name} from {format_value(name, old)!r} "
+        f"to {format_value(name, getattr(change.row, name))!r}"
         for name, old in change.before.items()
     )

@@ -5,10 +5,11 @@ from collections import defaultdict
 from django.core.exceptions import ValidationError
 from django.forms import model_to_dict
 
+from portchecks import bulk
 from portchecks.accounts import audit
 from portchecks.accounts.models import Team
 from portchecks.inventory import maintenance, profiles, storage, tagging, validation
-from portchecks.inventory.importing.entries import Findings, Setup
+from portchecks.inventory.importing.entries import Diagnostics, Setup
 from portchecks.inventory.models import Check, Profile, Server, Tag, Window
 from portchecks.inventory.validation import Fields
 
@@ -26,8 +27,8 @@ def blank_setup(team: Team) -> Setup:
 class SetupPlan:
     """`changes` says what `store` will do, a line each."""
 
-    def __init__(self, team: Team, setup: Setup, findings: Findings, *, prune: bool) -> None:
-        self._team, self._setup, self._findings = team, setup, findings
+    def __init__(self, team: Team, setup: Setup, diagnostics: Diagnostics, *, prune: bool) -> None:
+        self._team, self._setup, self._diagnostics = team, setup, diagnostics
         self._prune = prune and setup.is_whole
         self.changes: list[str] = []
         self._profiles: list[tuple[Profile | None, Fields]] = []
@@ -47,8 +48,8 @@ class SetupPlan:
         ids = dict(Server.objects.of(team).values_list("name", "pk"))
         listed = [ids[name] for name in self._setup.servers]
         # The listed servers have their checks already, so a profile's change must pass them by.
-        for piece in storage.pieces(listed):
-            Server.objects.filter(pk__in=piece).update(profile=None)
+        for chunk in bulk.chunks(listed):
+            Server.objects.filter(pk__in=chunk).update(profile=None)
         for stored, fields in self._profiles:
             if stored:
                 profiles.update_profile(stored, **fields)
@@ -71,9 +72,9 @@ class SetupPlan:
             following[grouping.profile].append(ids[name])
         for name, server_ids in following.items():
             profile = profiles.profile_named(self._team, name) if name else None
-            for piece in storage.pieces(server_ids):
-                Server.objects.filter(pk__in=piece).update(profile=profile)
-                checks = Check.objects.filter(server__in=piece)
+            for chunk in bulk.chunks(server_ids):
+                Server.objects.filter(pk__in=chunk).update(profile=profile)
+                checks = Check.objects.filter(server__in=chunk)
                 storage.relink(list(checks.values_list("pk", flat=True)))
         audit.record_bulk(self._team, "regrouped", "server", len(self._regrouped), self._regrouped)
 
@@ -85,7 +86,7 @@ class SetupPlan:
                 had = old.interval if old else None
                 validation.require_allowed_interval(self._team, fields["interval"], had)
             except ValidationError as error:
-                self._findings.problem(line, error.messages[0])
+                self._diagnostics.problem(line, error.messages[0])
             if not old or model_to_dict(old, profiles.FIELDS) != fields:
                 self._profiles.append((old, fields))
                 followers = (
@@ -121,7 +122,7 @@ class SetupPlan:
         }
         for name, (line, fields) in self._setup.windows.items():
             if fields["server"] and fields["server"] not in self._staying:
-                self._findings.problem(line, f"There is no server named {fields['server']}.")
+                self._diagnostics.problem(line, f"There is no server named {fields['server']}.")
             old = stored.pop(name, None)
             if not old or maintenance.fields_of(old) != fields:
                 self._windows.append((old or Window(), fields))

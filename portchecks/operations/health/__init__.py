@@ -1,14 +1,102 @@
 """The one source of lane health. It reads only the database, so it needs no worker or broker."""
 
 from monitoring.clock import now_ms
-from monitoring.lanes import LANES
+from monitoring.lanes import ALERTS, LANES, SWEEPS, Lane
+from portchecks.operations.health.alert_work import read_alert_work
 from portchecks.operations.health.diagnosis import diagnose
-from portchecks.operations.health.facts import LaneFacts, LaneHealth
-from portchecks.operations.health.reading import read_lane
+from portchecks.operations.health.facts import (
+    RECENT_SECONDS,
+    Death,
+    LaneFacts,
+    LaneHealth,
+    TaskFacts,
+    WorkerFacts,
+)
+from portchecks.operations.health.probe_work import read_probe_work
+from portchecks.operations.health.sweep_work import read_sweep_work
+from portchecks.operations.models import BeatHeartbeat, Failure, Worker
+from portchecks.probing.models import LaneTick
 
 __all__ = ["LaneFacts", "LaneHealth", "lane_health"]
+
+_DAY_MS = 86_400_000
+_MOST_DEATHS = 200
+# A recycle and an expiry kill no task, and a lost worker is counted once, as a worker.
+_NO_TASK_DEATHS = (Failure.Cause.MEMORY_RECYCLE, Failure.Cause.EXPIRED, Failure.Cause.WORKER_LOST)
 
 
 def lane_health() -> list[LaneHealth]:
     facts = [read_lane(lane, now_ms()) for lane in LANES.values()]
     return [LaneHealth(each, diagnose(each)) for each in facts]
+
+
+def read_lane(lane: Lane, now: int) -> LaneFacts:
+    def age(at_ms: int | None) -> float | None:
+        # A time in the future was written before the clock stepped back, and is no fresher.
+        return None if at_ms is None else round(abs(now - at_ms) / 1000, 1)
+
+    runs = Worker.objects.filter(queue=lane.queue)
+    latest = list(runs.order_by("-seen_ms")[:_MOST_DEATHS])
+    alive = [run for run in latest if run.is_alive(now)]
+    heartbeat = BeatHeartbeat.objects.filter(queue=lane.queue).first()
+    if lane in (ALERTS, SWEEPS):
+        work = read_alert_work(now) if lane == ALERTS else read_sweep_work(now)
+        worked_ms = max((run.last_finished_ms or 0 for run in alive), default=0)
+    else:
+        work = read_probe_work(lane, now)
+        ticks = LaneTick.objects.filter(queue=lane.queue)
+        worked_ms = ticks.values_list("at_ms", flat=True).first() or 0
+    return LaneFacts(
+        lane=lane,
+        work=work,
+        workers=[_worker_facts(run, now) for run in sorted(alive, key=lambda run: run.name)],
+        worker_starts_last_day=runs.filter(started_ms__gte=now - _DAY_MS).count(),
+        task_deaths=_task_deaths(lane, now),
+        worker_deaths=_worker_deaths(latest, now),
+        last_worker_seconds=age(latest[0].seen_ms if latest else None),
+        last_work_seconds=age(worked_ms or None),
+        last_tick_seconds=age(heartbeat.at_ms if heartbeat else None),
+        broker_messages=heartbeat.messages if heartbeat else None,
+        broker_error=heartbeat.error if heartbeat else "",
+    )
+
+
+def _worker_facts(run: Worker, now: int) -> WorkerFacts:
+    return WorkerFacts(
+        name=run.name,
+        uptime_seconds=abs(now - run.started_ms) // 1000,
+        processes=run.concurrency,
+        process_restarts=run.child_restarts,
+        memory_mb=(run.memory_bytes or 0) >> 20,
+        tasks=[
+            TaskFacts(task["task"], task["subject"], max(0, run.seen_ms - task["since_ms"]) // 1000)
+            for task in run.running
+        ],
+    )
+
+
+def _task_deaths(lane: Lane, now: int) -> list[Death]:
+    failures = (
+        Failure.objects.filter(queue=lane.queue, at_ms__range=(now - RECENT_SECONDS * 1000, now))
+        .exclude(cause__in=_NO_TASK_DEATHS)
+        .defer("detail")
+        .order_by("-at_ms")
+    )
+    return [
+        Death((now - failure.at_ms) / 1000, failure.cause, failure.sentence)
+        for failure in failures[:_MOST_DEATHS]
+    ]
+
+
+def _worker_deaths(runs: list[Worker], now: int) -> list[Death]:
+    return [
+        Death(
+            (now - run.seen_ms) / 1000,
+            run.ending,
+            f"{run.name} {run.get_ending_display() or Worker.Ending.VANISHED.label}.",
+        )
+        for run in runs
+        if not run.is_alive(now)
+        and run.ending != Worker.Ending.STOPPED
+        and 0 <= now - run.seen_ms <= RECENT_SECONDS * 1000
+    ]

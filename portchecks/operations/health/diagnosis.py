@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from monitoring.spans import span
+from monitoring.formatting import span
 from portchecks.operations.health.facts import Death, LaneFacts
 from portchecks.operations.models import Failure
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from django.db.models import Count, Min, Q
 
+from monitoring.formatting import span
 from monitoring.lanes import Lane
 from monitoring.lateness import percentile
 from monitoring.observations import Reason
-from monitoring.spans import span
 from portchecks.inventory.models import Schedule
 from portchecks.operations.health.facts import RATE_SECONDS, RECENT_SECONDS, Work
 from portchecks.probing.dispatch import intervals_on

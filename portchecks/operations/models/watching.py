@@ -1,13 +1,16 @@
 from django.db import models
 
 
-class Pulse(models.Model):
+class BeatHeartbeat(models.Model):
     """Beat's last attempt to send to a lane."""
 
     queue = models.CharField(max_length=32, primary_key=True)
     at_ms = models.BigIntegerField()
     messages = models.IntegerField(null=True)  # What the broker already held for the lane.
     error = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        db_table = "operations_pulse"
 
     def __str__(self) -> str:
         return self.queue
@@ -25,11 +28,14 @@ class Alarm(models.Model):
         return self.queue
 
 
-class Watch(models.Model):
+class WatchdogState(models.Model):
     """Lets one of several watchdogs do each round. There is one row."""
 
     next_round_ms = models.BigIntegerField(default=0)
     heartbeat_ms = models.BigIntegerField(default=0)
+
+    class Meta:
+        db_table = "operations_watch"
 
     def __str__(self) -> str:
         return "The watchdog's turn"

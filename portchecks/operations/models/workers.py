@@ -15,7 +15,7 @@ class Worker(models.Model):
     """One run of a lane's worker: the parent process and its pool. A restart is a new row.
 
     The row is rewritten every `REPORT_SECONDS`, also while the worker has lost its broker, so it
-    proves presence and not work. Counts are totals since `started_ms`. When the witness dies with
+    proves presence and not work. Counts are totals since `started_ms`. When the monitor dies with
     the worker, `seen_ms` stops, and the watchdog ends the row later.
     """
 

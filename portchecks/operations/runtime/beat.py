@@ -11,8 +11,9 @@ from django.db import connection
 from django_celery_beat.schedulers import DatabaseScheduler
 
 from monitoring.clock import now_ms
+from portchecks import internals
 from portchecks.operations import watchdog
-from portchecks.operations.models import Pulse
+from portchecks.operations.models import BeatHeartbeat
 from portchecks.operations.runtime.database import keep_connections
 
 logger = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ class SteadyScheduler(DatabaseScheduler):
         keep_connections()
         while not self._guarded(self._store_schedule):
             time.sleep(_RETRY_SECONDS)
-        self._make_due(self._schedule.values())
+        self._make_due(internals.loaded_entries(self))
         watchdog.start(tells_of_database=True)
         logger.info("Beat is ready.")
 
@@ -37,24 +38,24 @@ class SteadyScheduler(DatabaseScheduler):
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
         queue = entry.options.get("queue")
-        pulse = {"at_ms": now_ms(), "messages": None, "error": ""}
+        heartbeat = {"at_ms": now_ms(), "messages": None, "error": ""}
         try:
             with self.app.producer_or_acquire() as pooled:
-                pulse["messages"] = messages = pooled.channel._size(queue)
+                heartbeat["messages"] = messages = internals.queue_length(pooled.channel, queue)
                 if messages < MAX_QUEUED_MESSAGES:
                     self.apply_async(entry, producer=pooled, advance=False)
         except Exception as error:  # Each transport has errors of its own.
             logger.error("Could not send %r: %s", entry.name, error)
-            pulse["error"] = str(error)[:300]
-        if queue and not Pulse.objects.filter(queue=queue).update(**pulse):
-            Pulse.objects.get_or_create(queue=queue, defaults=pulse)
+            heartbeat["error"] = str(error)[:300]
+        if queue and not BeatHeartbeat.objects.filter(queue=queue).update(**heartbeat):
+            BeatHeartbeat.objects.get_or_create(queue=queue, defaults=heartbeat)
 
     @property
     def producer(self) -> None:
         """The base class would connect here, and wait for ever. `apply_entry` takes its own."""
 
     def _store_schedule(self) -> bool:
-        self._initial_read = True
+        internals.reload_entries(self)
         super().setup_schedule()
         # The base class logs an entry that it could not store, and goes on without it.
         names = list(self.app.conf.beat_schedule)
@@ -62,7 +63,7 @@ class SteadyScheduler(DatabaseScheduler):
 
     def _tick(self) -> float:
         soon = self.app.now() + timedelta(seconds=1)
-        entries = self._schedule.values()
+        entries = internals.loaded_entries(self)
         if ahead := [e for e in entries if max(e.last_run_at, e.model.last_run_at) > soon]:
             logger.warning("The clock stepped back. Ticks go on from the new time.")
             self._make_due(ahead)
@@ -71,7 +72,7 @@ class SteadyScheduler(DatabaseScheduler):
     def _make_due(self, entries: Iterable[Any]) -> None:
         for entry in entries:
             entry.last_run_at = entry.model.last_run_at = self.app.now() - timedelta(minutes=1)
-        self._heap = None
+        internals.recompute_due_times(self)
 
     def _guarded(self, step: Callable[[], Any]) -> Any:
         try:
@@ -79,5 +80,5 @@ class SteadyScheduler(DatabaseScheduler):
         except DatabaseError as error:
             logger.error("Waiting for the database, or for `migrate`: %s", error)
             connection.close()
-            self._heap = None  # The entry that was being sent is missing from it.
+            internals.recompute_due_times(self)  # The entry that was being sent has none.
             return None

@@ -1,6 +1,25 @@
+"""How long-running processes hold the database."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import CommandError
 from django.db import connection
 
 
 def keep_connections() -> None:
     """For processes that are not the web server, where each request has a thread of its own."""
     connection.settings_dict.update(CONN_MAX_AGE=None, CONN_HEALTH_CHECKS=True)
+
+
+@contextmanager
+def sole_use_of_data_folder() -> Iterator[None]:
+    folder = settings.PORTCHECKS_DATA_DIR
+    with (folder / "up.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CommandError(f"`up` is already running on {folder}. Stop it first.") from None
+        yield

@@ -15,6 +15,8 @@ from typing import Any
 from django.conf import settings
 from kombu.transport import virtual
 
+from portchecks import internals
+
 _POLL_SECONDS = 0.25
 _SCHEMA = """
     PRAGMA journal_mode=WAL;
@@ -41,11 +43,11 @@ def _close() -> None:
 os.register_at_fork(before=_close)
 
 
-class Channel(virtual.Channel):
-    def _put(self, queue: str, message: Any, **_: Any) -> None:
+class Channel(internals.QueueHooks, virtual.Channel):
+    def push(self, queue: str, message: Any) -> None:
         _query("INSERT INTO message (queue, payload) VALUES (?, ?)", queue, json.dumps(message))
 
-    def _get(self, queue: str, timeout: float | None = None) -> Any:
+    def pop(self, queue: str) -> Any:
         # Reading first spares an idle poll the write lock.
         for (oldest,) in _query("SELECT id FROM message WHERE queue = ? LIMIT 1", queue):
             taking = "DELETE FROM message WHERE id = ? AND queue = ? RETURNING payload"
@@ -53,10 +55,10 @@ class Channel(virtual.Channel):
                 return json.loads(payload)
         raise Empty
 
-    def _size(self, queue: str) -> int:
+    def length(self, queue: str) -> int:
         return int(_query("SELECT count(*) FROM message WHERE queue = ?", queue)[0][0])
 
-    def _purge(self, queue: str) -> int:
+    def clear(self, queue: str) -> int:
         return len(_query("DELETE FROM message WHERE queue = ? RETURNING id", queue))
 
 
@@ -73,4 +75,4 @@ class Transport(virtual.Transport):
     def _hand_over(self) -> None:
         with suppress(Empty):
             while True:
-                self.cycle.get(self._deliver)
+                internals.deliver_next(self)

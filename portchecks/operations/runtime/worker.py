@@ -7,6 +7,7 @@ import resource
 import socket
 import sys
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 from celery import signals
@@ -19,11 +20,12 @@ from celery.worker.state import maybe_shutdown
 from django.db import close_old_connections
 
 from monitoring.lanes import LANES
+from portchecks import internals
 from portchecks.operations.memory_plan import plan_for_worker
+from portchecks.operations.monitor import hooks
 from portchecks.operations.runtime.admission import Refusal, admit
 from portchecks.operations.runtime.database import keep_connections
-from portchecks.operations.witness import hooks
-from portchecks.probing import stopping
+from portchecks.probing import shutdown
 
 logger = logging.getLogger(__name__)
 
@@ -31,17 +33,13 @@ _DESCRIPTORS = 65_536
 _RECONNECT_SECONDS = 2
 
 
-class WitnessedPool(AsynPool):
-    def _join_exited_workers(self, shutdown: bool = False) -> Any:
-        # Celery has no signal for a pool process that was killed.
-        before = list(self._pool)
-        exit_codes = super()._join_exited_workers(shutdown)
-        hooks.processes_ended({p.pid: p.exitcode for p in before if p not in self._pool})
-        return exit_codes
+class MonitoredPool(internals.ExitReporting, AsynPool):
+    def on_exits(self, exit_codes: Mapping[int, int | None]) -> None:
+        hooks.processes_ended(exit_codes)
 
 
 class LanePool(TaskPool):
-    Pool = WitnessedPool
+    Pool = MonitoredPool
 
 
 class PersistentConsumer(Consumer):
@@ -81,7 +79,7 @@ class LaneWorker(Worker):
         _raise_descriptor_limit()
         os.nice(lane.niceness)
         keep_connections()
-        self.app.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
+        internals.keep_connections_between_tasks(self.app)
         signals.task_prerun.connect(_drop_dead_connection)
         signals.worker_shutting_down.connect(_wind_up)
         if os.geteuid() == 0:
@@ -96,7 +94,7 @@ class LaneWorker(Worker):
             logger.warning("With fewer than %d processes, this lane may run late.", usual)
         # Otherwise each process's collector writes to, and so copies, every page that it shares.
         gc.freeze()
-        stopping.share_with_children()
+        shutdown.share_with_children()
         finish = hooks.install(self.lane, self.hostname)
         super().start()
         finish(bool(self.exitcode))
@@ -124,4 +122,4 @@ def _drop_dead_connection(**_: Any) -> None:
 
 
 def _wind_up(**_: Any) -> None:
-    stopping.request()
+    shutdown.request()

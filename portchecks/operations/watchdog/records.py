@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 KEEP_FAILURES_DAYS = 14
 KEEP_SAMPLES_MINUTES = 25 * 60
 _VANISHED_AFTER_MS = 30_000
-_ROWS_PER_PIECE = 1000
+_ROWS_PER_CHUNK = 1000
 
 
 def keep(lanes: Sequence[LaneHealth], now: int) -> None:
@@ -27,8 +27,8 @@ def keep(lanes: Sequence[LaneHealth], now: int) -> None:
     LaneSample.objects.filter(minute__lt=minute - KEEP_SAMPLES_MINUTES).delete()
     oldest_ms = now - KEEP_FAILURES_DAYS * 86_400_000
     Worker.objects.filter(seen_ms__lt=oldest_ms).delete()
-    piece = Failure.objects.filter(at_ms__lt=oldest_ms).values("pk")[:_ROWS_PER_PIECE]
-    Failure.objects.filter(pk__in=piece).delete()
+    chunk = Failure.objects.filter(at_ms__lt=oldest_ms).values("pk")[:_ROWS_PER_CHUNK]
+    Failure.objects.filter(pk__in=chunk).delete()
 
 
 def _sample(lane: LaneHealth, minute: int) -> LaneSample:
@@ -46,7 +46,7 @@ def _sample(lane: LaneHealth, minute: int) -> LaneSample:
 
 
 def _end_vanished_workers(now: int) -> None:
-    """When a worker is killed together with its witness, its last report is all that is known."""
+    """When a worker is killed together with its monitor, its last report is all that is known."""
     silent = Worker.objects.filter(ended_ms=None)
     for run in silent.exclude(seen_ms__range=(now - _VANISHED_AFTER_MS, now + _VANISHED_AFTER_MS)):
         # After a step of the clock every report looks old, until the next one comes.

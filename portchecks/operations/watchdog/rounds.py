@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from monitoring.clock import now_ms
 from portchecks.operations.health import LaneHealth, lane_health
-from portchecks.operations.models import Alarm, Watch
+from portchecks.operations.models import Alarm, WatchdogState
 from portchecks.operations.watchdog import notices, records
 
 logger = logging.getLogger(__name__)
@@ -24,19 +24,19 @@ _HEARTBEAT_MS = 55_000
 
 
 def take_turn(operators: Sequence[str]) -> None:
-    watch, _ = Watch.objects.get_or_create(pk=1)
+    state, _ = WatchdogState.objects.get_or_create(pk=1)
     now = now_ms()
     # Further ahead than a lease reaches: the clock has stepped back.
     free = Q(next_round_ms__lte=now) | Q(next_round_ms__gt=now + _LEASE_MS)
-    if not Watch.objects.filter(free).update(next_round_ms=now + _LEASE_MS):
+    if not WatchdogState.objects.filter(free).update(next_round_ms=now + _LEASE_MS):
         return
     lanes = lane_health()
     _sound_alarms(lanes, operators, now)
     records.keep(lanes, now)
-    if all(lane.healthy for lane in lanes) and abs(now - watch.heartbeat_ms) >= _HEARTBEAT_MS:
-        watch.heartbeat_ms = now if _send_heartbeat() else watch.heartbeat_ms
-    watch.next_round_ms = now + ROUND_SECONDS * 1000 - 500
-    watch.save()
+    if all(lane.healthy for lane in lanes) and abs(now - state.heartbeat_ms) >= _HEARTBEAT_MS:
+        state.heartbeat_ms = now if _send_heartbeat() else state.heartbeat_ms
+    state.next_round_ms = now + ROUND_SECONDS * 1000 - 500
+    state.save()
 
 
 def _sound_alarms(lanes: Sequence[LaneHealth], operators: Sequence[str], now: int) -> None:

@@ -1,11 +1,10 @@
-from portchecks.probing.models.batches import Batch, LaneTick
+from portchecks.probing.models.batches import Batch, LaneTick, ResolvedName
 from portchecks.probing.models.history import (
     DailySummary,
     HourlySummary,
     Punctuality,
-    SummingCursor,
+    RollupCursor,
 )
-from portchecks.probing.models.names import ResolvedName
 
 __all__ = [
     "Batch",
@@ -14,5 +13,5 @@ __all__ = [
     "LaneTick",
     "Punctuality",
     "ResolvedName",
-    "SummingCursor",
+    "RollupCursor",
 ]

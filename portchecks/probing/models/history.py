@@ -34,11 +34,14 @@ class DailySummary(Summary):
         return f"Check {self.port_check_id} on day {self.period}"
 
 
-class SummingCursor(models.Model):
-    """How far hours have been summed into days. There is one row."""
+class RollupCursor(models.Model):
+    """How far hours have been rolled up into days. There is one row."""
 
     day = models.IntegerField()
     after_check_id = models.BigIntegerField(default=0)
+
+    class Meta:
+        db_table = "probing_summingcursor"
 
     def __str__(self) -> str:
         return f"Day {self.day}, after check {self.after_check_id}"

@@ -11,7 +11,7 @@ from portchecks.operations.health import LaneHealth, lane_health
 from portchecks.operations.health.failures import recent_failures
 from portchecks.operations.models import LaneSample
 from portchecks.web.charts import Chart, line_chart
-from portchecks.web.live import render_live
+from portchecks.web.live.rendering import render_live
 
 FAILURE_PERIODS = {"1": "Hour", "24": "Day", "336": "Two weeks"}
 _STEP_MINUTES = 5

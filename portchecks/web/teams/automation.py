@@ -14,9 +14,8 @@ from portchecks.accounts.models import Role, Token
 from portchecks.inventory import badges
 from portchecks.inventory.models import Badge
 from portchecks.web.access import get_own, get_team
-from portchecks.web.forms.base import submitted, writing
-from portchecks.web.forms.fields import ServerField
-from portchecks.web.forms.page import form_page
+from portchecks.web.fields import ServerField
+from portchecks.web.forms import form_page, submitted, writing
 
 _COLOURS = {"ok": "#14693e", "failing": "#b4232c", "unknown": "#59616e"}
 
@@ -39,7 +38,7 @@ def automation(request: HttpRequest, slug: str) -> HttpResponse:
         "badges": team.badges.select_related("server").order_by("pk"),
         "base_url": settings.PORTCHECKS_BASE_URL,
     }
-    return render(request, "settings/automation.html", context)
+    return render(request, "teams/automation.html", context)
 
 
 @never_cache
@@ -49,7 +48,7 @@ def add_token(request: HttpRequest, slug: str) -> HttpResponse:
     back = reverse("automation", args=[slug])
     if form.is_valid():
         context = {"what": "API token", "secret": tokens.create_token(team, **form.cleaned_data)}
-        return render(request, "settings/shown_once.html", {"team": team, "back": back, **context})
+        return render(request, "teams/shown_once.html", {"team": team, "back": back, **context})
     return form_page(request, team, "Add an API token", back, form=form, submit="Add token")
 
 
@@ -83,4 +82,4 @@ def delete_badge(request: HttpRequest, badge_id: int) -> HttpResponse:
 def badge_image(request: HttpRequest, token: str) -> HttpResponse:
     word = badges.word_for(get_object_or_404(Badge, token=token.replace("\0", "")))
     context = {"word": word, "colour": _COLOURS[word]}
-    return render(request, "settings/badge.svg", context, content_type="image/svg+xml")
+    return render(request, "teams/badge.svg", context, content_type="image/svg+xml")

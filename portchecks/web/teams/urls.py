@@ -1,16 +1,16 @@
 from django.urls import path
 
-from portchecks.web.teams import account, audit_trail, automation, invitation, people, team_edit
+from portchecks.web.teams import automation, people, views
 
 urlpatterns = [
-    path("account/", account.account, name="account"),
-    path("invitations/<token>/", invitation.invitation, name="invitation"),
-    path("new-team/", team_edit.new_team, name="new_team"),
+    path("invitations/<token>/", people.invitation, name="invitation"),
+    path("new-team/", views.new_team, name="new_team"),
     path("teams/<slug:slug>/settings/", people.people, name="team_settings"),
-    path("teams/<slug:slug>/rename/", team_edit.rename_team, name="rename_team"),
-    path("teams/<slug:slug>/delete/", team_edit.delete_team, name="delete_team"),
+    path("teams/<slug:slug>/rename/", views.rename_team, name="rename_team"),
+    path("teams/<slug:slug>/delete/", views.delete_team, name="delete_team"),
     path("teams/<slug:slug>/leave/", people.leave, name="leave_team"),
-    path("teams/<slug:slug>/audit/", audit_trail.audit_trail, name="audit"),
+    path("teams/<slug:slug>/audit/", views.audit_trail, name="audit"),
+    path("teams/<slug:slug>/punctuality/", views.punctuality_page, name="punctuality"),
     path("teams/<slug:slug>/automation/", automation.automation, name="automation"),
     path("teams/<slug:slug>/tokens/add/", automation.add_token, name="add_token"),
     path("tokens/<int:token_id>/revoke/", automation.revoke_token, name="revoke_token"),

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
-from monitoring import spans
+from monitoring import formatting
 from monitoring.clock import to_datetime
 from monitoring.hosts import display_host, endpoint
 from monitoring.lateness import BUCKETS_MS
@@ -20,7 +20,7 @@ from monitoring.verdict import Verdict
 from portchecks.accounts.models import Team
 from portchecks.inventory.models import Check, CheckState, Status
 from portchecks.web import access
-from portchecks.web.overview import Port, condition_of
+from portchecks.web.servers.overview import Port, condition_of
 
 _STRIP_LENGTH = 60
 _STRIP_BARS = {Verdict.OK: ("ok", 7), Verdict.DEVIATING: ("deviating", 16)}
@@ -28,9 +28,9 @@ _STRIP_BARS = {Verdict.OK: ("ok", 7), Verdict.DEVIATING: ("deviating", 16)}
 register = template.Library()
 register.filter("display_host", display_host)
 register.filter("endpoint", endpoint)
-register.filter("every", spans.every)
+register.filter("every", formatting.every)
 register.filter("risk", risk_of)
-register.filter("span", spans.span)
+register.filter("span", formatting.span)
 register.filter("instant", to_datetime)
 
 
@@ -127,13 +127,13 @@ def ago(moment: datetime) -> str:
         moment.isoformat(timespec="seconds"),
         f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}",
         f"{seconds:.1f}",
-        f"{spans.span(seconds)} ago" if seconds > -1 else f"in {spans.span(-seconds)}",
+        f"{formatting.span(seconds)} ago" if seconds > -1 else f"in {formatting.span(-seconds)}",
     )
 
 
 @register.filter
 def lasting(start: datetime, end: datetime | None) -> str:
-    return spans.span(((end or timezone.now()) - start).total_seconds())
+    return formatting.span(((end or timezone.now()) - start).total_seconds())
 
 
 @register.filter
@@ -147,7 +147,7 @@ def bound(bucket_ms: int | None) -> str:
     if bucket_ms is None:
         return "\N{EN DASH}"
     if bucket_ms == BUCKETS_MS[-1]:
-        return f"over {spans.span(BUCKETS_MS[-2] / 1000)}"
+        return f"over {formatting.span(BUCKETS_MS[-2] / 1000)}"
     return f"{bucket_ms} ms" if bucket_ms < 1000 else f"{bucket_ms / 1000:g} s"
 
 

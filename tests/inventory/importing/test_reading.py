@@ -1,6 +1,6 @@
 import pytest
 
-from portchecks.inventory.importing import ImportRefused, formats, wishes
+from portchecks.inventory.importing import ImportRefused, desired, formats
 
 CLEAN = "server,host,port,expected,interval\nCafé,köln.test,443,open,1m\ndb,::1,22,closed,1h\n"
 
@@ -69,7 +69,7 @@ def test_reports_all_problems_at_once(load, exported):
 
 
 def test_limits(load, monkeypatch):
-    monkeypatch.setattr(wishes, "MAX_CHECKS_PER_FILE", 10)
+    monkeypatch.setattr(desired, "MAX_CHECKS_PER_FILE", 10)
     assert len(load("host,port\na,1-10").new_checks) == 10
     with pytest.raises(ImportRefused, match="limit of 10 checks"):
         load("host,port\na,1-10\nb,1")

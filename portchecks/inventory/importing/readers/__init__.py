@@ -1,1 +1,1 @@
-"""A reader for each format. Each yields entries, and leaves problems and notes in `Findings`."""
+"""A reader for each format. Each yields entries, and leaves problems and notes in `Diagnostics`."""

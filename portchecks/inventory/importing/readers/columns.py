@@ -11,7 +11,7 @@ from typing import Any
 from monitoring.hosts import parse_target
 from monitoring.intervals import parse_interval
 from monitoring.ports import parse_ports
-from portchecks.inventory.importing.entries import Findings, ImportRefused
+from portchecks.inventory.importing.entries import Diagnostics, ImportRefused
 from portchecks.inventory.spreadsheets import unguard
 
 REQUIRED = ("host", "port")
@@ -102,7 +102,7 @@ def count_known(cells: Sequence[str]) -> int:
     return len(named_columns(cells))
 
 
-def locate_columns(line: int, headings: Sequence[str], findings: Findings) -> dict[str, int]:
+def locate_columns(line: int, headings: Sequence[str], diagnostics: Diagnostics) -> dict[str, int]:
     """Where each column is. Its own name beats another one, so `host` beats `ip`."""
     keys = [_key(heading) for heading in headings]
     places = {}
@@ -123,7 +123,7 @@ def locate_columns(line: int, headings: Sequence[str], findings: Findings) -> di
         shown = reprlib.repr(heading)
         # A misspelt `expected` must not quietly turn every closed port into an open one.
         if meant := get_close_matches(_key(heading), READERS.keys() - places, n=1, cutoff=0.85):
-            findings.problem(line, f"The column {shown} is unknown. Did you mean {meant[0]}?")
+            diagnostics.problem(line, f"The column {shown} is unknown. Did you mean {meant[0]}?")
         else:
-            findings.note(line, f"The column {shown} was ignored.")
+            diagnostics.note(line, f"The column {shown} was ignored.")
     return places

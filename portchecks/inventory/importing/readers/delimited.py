@@ -7,8 +7,8 @@ from itertools import islice
 
 from portchecks.inventory.importing.entries import (
     MAX_CHECKS_PER_FILE,
+    Diagnostics,
     Entry,
-    Findings,
     ImportRefused,
 )
 from portchecks.inventory.importing.readers.columns import count_known, is_header
@@ -21,12 +21,12 @@ _MAX_LINE_LENGTH = 100_000
 _LINE = re.compile(r"[^\r\n]+(?:\r*\n|\r)?|\r\n?|\n")
 
 
-def read_delimited(text: str, findings: Findings) -> Iterator[Entry]:
+def read_delimited(text: str, diagnostics: Diagnostics) -> Iterator[Entry]:
     if max(text.count("\n"), text.count("\r")) > _MAX_LINES:
         raise ImportRefused.because(
             f"The file has too many lines. The limit is {MAX_CHECKS_PER_FILE:,} checks."
         )
-    return read_table(_rows(text, _separator(text), findings), findings)
+    return read_table(_rows(text, _separator(text), diagnostics), diagnostics)
 
 
 def has_header(start: str) -> bool:
@@ -57,7 +57,7 @@ def lines_of(text: str) -> Iterator[str]:
         yield line[0]
 
 
-def _rows(text: str, separator: str, findings: Findings) -> Iterator[Row]:
+def _rows(text: str, separator: str, diagnostics: Diagnostics) -> Iterator[Row]:
     # The strict mode of csv would refuse a space after a quote. The lenient one lets an open
     # quote swallow the rest of the file, which shows as a row that ends only when the lines do.
     ran_out = False
@@ -79,4 +79,4 @@ def _rows(text: str, separator: str, findings: Findings) -> Iterator[Row]:
             return
     except csv.Error:
         pass  # The open quote ran into csv's limit on a cell.
-    findings.problem(line, 'A quote (") opens here and is never closed.')
+    diagnostics.problem(line, 'A quote (") opens here and is never closed.')

@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 
 from monitoring.hosts import parse_target
-from portchecks.inventory.importing.entries import Entry, Findings
+from portchecks.inventory.importing.entries import Diagnostics, Entry
 from portchecks.inventory.importing.readers.foreign import Collector
 from portchecks.inventory.importing.readers.trees import line_of, text_of
 
 
-def read(groups: list[object], findings: Findings) -> Iterator[Entry]:
-    collector = Collector(findings)
+def read(groups: list[object], diagnostics: Diagnostics) -> Iterator[Entry]:
+    collector = Collector(diagnostics)
     for group in groups:
         line = line_of(group)
         targets = group.get("targets", "none") or [] if isinstance(group, dict) else None
         if not isinstance(targets, list):
-            findings.problem(line, "Each group of a file_sd file needs a list of targets.")
+            diagnostics.problem(line, "Each group of a file_sd file needs a list of targets.")
             continue
         for written in targets:
             try:
                 target = parse_target(text_of(written))
             except ValueError as error:
-                findings.problem(line, str(error))
+                diagnostics.problem(line, str(error))
                 continue
             if target.port:
                 yield from collector.check(line, target)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from monitoring.hosts import Target, endpoint
 from monitoring.intervals import INTERVALS, SPELLINGS
-from portchecks.inventory.importing.entries import Entry, Findings
+from portchecks.inventory.importing.entries import Diagnostics, Entry
 from portchecks.inventory.validation import MAX_LABEL_LENGTH, Fields
 
 
 class Collector:
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
+    def __init__(self, diagnostics: Diagnostics) -> None:
+        self._diagnostics = diagnostics
         self._expected: dict[Target, str] = {}
 
     def check(
@@ -28,11 +28,11 @@ class Collector:
         if seconds is not None:
             fields["interval"] = max((i for i in INTERVALS if i <= seconds), default=INTERVALS[0])
             if fields["interval"] != seconds:
-                spelt = SPELLINGS[fields["interval"]]
-                self._findings.note(
-                    line, f"{where}: the interval of {seconds:g} s was changed to {spelt}."
+                formatted = SPELLINGS[fields["interval"]]
+                self._diagnostics.note(
+                    line, f"{where}: the interval of {seconds:g} s was changed to {formatted}."
                 )
         yield Entry(line, {"host": target.host}, [target.port or 0], fields)
 
     def skip(self, line: int | None, what: str, why: str) -> None:
-        self._findings.note(line, f"Skipped {' '.join(what.split())[:100]}: {why}.")
+        self._diagnostics.note(line, f"Skipped {' '.join(what.split())[:100]}: {why}.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from monitoring.hosts import parse_target
-from portchecks.inventory.importing.entries import Entry, Findings
+from portchecks.inventory.importing.entries import Diagnostics, Entry
 from portchecks.inventory.importing.readers.foreign import Collector
 from portchecks.inventory.importing.readers.trees import line_of, mappings, text_of
 
@@ -14,13 +14,13 @@ _DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h|d)")
 _MUST_NOT_CONNECT = {"[connected]==false", "[connected]!=true"}
 
 
-def read(tree: dict[str, Any], findings: Findings) -> Iterator[Entry]:
-    collector = Collector(findings)
+def read(tree: dict[str, Any], diagnostics: Diagnostics) -> Iterator[Entry]:
+    collector = Collector(diagnostics)
     for item in mappings(tree, "endpoints"):
         try:
             yield from _read_endpoint(item, collector)
         except ValueError as error:
-            findings.problem(line_of(item), str(error))
+            diagnostics.problem(line_of(item), str(error))
 
 
 def _read_endpoint(item: dict[str, Any], collector: Collector) -> Iterator[Entry]:

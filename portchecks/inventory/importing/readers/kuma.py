@@ -10,8 +10,8 @@ from monitoring.hosts import Target, normalise_host
 from monitoring.ports import parse_port
 from portchecks.inventory.importing.entries import (
     MAX_CHECKS_PER_FILE,
+    Diagnostics,
     Entry,
-    Findings,
     ImportRefused,
 )
 from portchecks.inventory.importing.readers.foreign import Collector
@@ -20,7 +20,7 @@ from portchecks.inventory.importing.readers.trees import text_of
 _COLUMNS = ("name", "type", "hostname", "port", "interval", "active", "upside_down")
 
 
-def read_database(path: Path, findings: Findings) -> Iterator[Entry]:
+def read_database(path: Path, diagnostics: Diagnostics) -> Iterator[Entry]:
     # Opened as immutable, it gets no journal files beside it. But a running Kuma's must be read.
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     try:
@@ -33,11 +33,11 @@ def read_database(path: Path, findings: Findings) -> Iterator[Entry]:
             monitors = [dict(zip(columns, row, strict=True)) for row in database.execute(query)]
     except sqlite3.Error as error:
         raise ImportRefused.because(f"The database cannot be read: {error}.") from None
-    return read_monitors(monitors, findings)
+    return read_monitors(monitors, diagnostics)
 
 
-def read_monitors(monitors: Iterable[dict[str, Any]], findings: Findings) -> Iterator[Entry]:
-    collector = Collector(findings)
+def read_monitors(monitors: Iterable[dict[str, Any]], diagnostics: Diagnostics) -> Iterator[Entry]:
+    collector = Collector(diagnostics)
     for monitor in monitors:
         name = str(monitor.get("name") or "")
         if str(monitor.get("type")).strip().lower() != "port":
@@ -48,7 +48,7 @@ def read_monitors(monitors: Iterable[dict[str, Any]], findings: Findings) -> Ite
             target = Target(normalise_host(host), parse_port(port))
             seconds = float(text_of(monitor.get("interval")) or 60)
         except ValueError as error:
-            findings.problem(None, f"The monitor {name[:100]!r}: {error}")
+            diagnostics.problem(None, f"The monitor {name[:100]!r}: {error}")
             continue
         yield from collector.check(
             None,

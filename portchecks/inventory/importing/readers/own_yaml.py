@@ -10,7 +10,13 @@ from django.core.exceptions import ValidationError
 from monitoring.hosts import display_host, normalise_host
 from monitoring.ports import parse_ports
 from portchecks.inventory import maintenance, validation
-from portchecks.inventory.importing.entries import Entry, Findings, Grouping, ImportRefused, Setup
+from portchecks.inventory.importing.entries import (
+    Diagnostics,
+    Entry,
+    Grouping,
+    ImportRefused,
+    Setup,
+)
 from portchecks.inventory.importing.readers.columns import READERS
 from portchecks.inventory.importing.readers.trees import line_of, mappings, text_of
 from portchecks.inventory.models import Profile, Server, Window
@@ -26,39 +32,39 @@ KEYS = {
 }
 
 
-def read(tree: dict[str, Any], findings: Findings, setup: Setup) -> Iterator[Entry]:
+def read(tree: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Iterator[Entry]:
     if str(tree.get("version") or VERSION) != str(VERSION):
         raise ImportRefused.because(f"This release reads version {VERSION} of the format.", 1)
     setup.is_whole = True
-    with _reading("file", tree, findings):
+    with _reading("file", tree, diagnostics):
         pass
     for item in mappings(tree, "profiles"):
-        with _reading("profile", item, findings):
+        with _reading("profile", item, diagnostics):
             fields = _profile(item, setup)
             _add_once(setup.profiles, fields["name"], (line_of(item), fields))
             setup.known_profiles[fields["name"]] = fields
     for item in mappings(tree, "servers"):
-        with _reading("server", item, findings):
-            yield from _server(item, findings, setup)
+        with _reading("server", item, diagnostics):
+            yield from _server(item, diagnostics, setup)
     for item in mappings(tree, "maintenance"):
-        with _reading("window", item, findings):
+        with _reading("window", item, diagnostics):
             fields = _window(item)
             _add_once(setup.windows, fields["name"], (line_of(item), fields))
 
 
 @contextmanager
-def _reading(kind: str, item: dict[str, Any], findings: Findings) -> Iterator[None]:
+def _reading(kind: str, item: dict[str, Any], diagnostics: Diagnostics) -> Iterator[None]:
     for key in item:
         if key not in KEYS[kind]:
-            findings.problem(
+            diagnostics.problem(
                 line_of(item), f"A {kind} has no {key[:40]!r}, only {', '.join(KEYS[kind])}."
             )
     try:
         yield
     except ValueError as error:
-        findings.problem(line_of(item), str(error))
+        diagnostics.problem(line_of(item), str(error))
     except ValidationError as error:
-        findings.problem(line_of(item), " ".join(error.messages))
+        diagnostics.problem(line_of(item), " ".join(error.messages))
 
 
 def _add_once(found: dict[str, Any], name: str, value: object) -> None:
@@ -78,7 +84,7 @@ def _profile(item: dict[str, Any], setup: Setup) -> Fields:
     )
 
 
-def _server(item: dict[str, Any], findings: Findings, setup: Setup) -> Iterator[Entry]:
+def _server(item: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Iterator[Entry]:
     host = normalise_host(text_of(item.get("host")))
     name = validation.clean_name(text_of(item.get("name"))) or display_host(host)
     server = {"name": name, "host": host, "family": _value(item, "family", "both")}
@@ -94,7 +100,7 @@ def _server(item: dict[str, Any], findings: Findings, setup: Setup) -> Iterator[
     implied = Profile(**setup.known_profiles[profile]).checks if profile else {}
     unlisted = implied.keys() - _ports(item.get("without"))
     for check in mappings(item, "checks"):
-        with _reading("check", check, findings):
+        with _reading("check", check, diagnostics):
             if not (ports := _ports(check.get("port"))):
                 raise ValueError("The port is missing.")
             for port in ports:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from monitoring.hosts import parse_target
-from portchecks.inventory.importing.entries import Entry, Findings
+from portchecks.inventory.importing.entries import Diagnostics, Entry
 from portchecks.inventory.importing.readers.delimited import lines_of
 
 _WITH_PORT = re.compile(r"\w+://\S+|[^\s,;]+:\s*\d+")
@@ -15,17 +15,17 @@ def looks_like_it(start: str) -> bool:
     return any(_WITH_PORT.fullmatch(line) for _, line in islice(_filled(start), 5))
 
 
-def read_lines(text: str, findings: Findings) -> Iterator[Entry]:
+def read_lines(text: str, diagnostics: Diagnostics) -> Iterator[Entry]:
     for number, line in _filled(text):
         try:
             host, port = parse_target(line)
         except ValueError as error:
-            findings.problem(number, str(error))
+            diagnostics.problem(number, str(error))
             continue
         if port:
             yield Entry(number, {"host": host}, [port], {})
         else:
-            findings.problem(number, f"{host} has no port. Write {host}:443, for instance.")
+            diagnostics.problem(number, f"{host} has no port. Write {host}:443, for instance.")
 
 
 def _filled(text: str) -> Iterator[tuple[int, str]]:

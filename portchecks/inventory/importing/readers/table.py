@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from portchecks.inventory.importing.entries import Entry, Findings, ImportRefused
+from portchecks.inventory.importing.entries import Diagnostics, Entry, ImportRefused
 from portchecks.inventory.importing.readers.columns import (
     READERS,
     REQUIRED,
@@ -23,10 +23,10 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_table(rows: Iterator[Row], findings: Findings) -> Iterator[Entry]:
+def read_table(rows: Iterator[Row], diagnostics: Diagnostics) -> Iterator[Entry]:
     rows = _filled(rows)
-    header = _find_header(rows, findings)
-    places = locate_columns(header.line, header.cells, findings)
+    header = _find_header(rows, diagnostics)
+    places = locate_columns(header.line, header.cells, diagnostics)
     # Most columns repeat a few values.
     readers = {column: lru_cache(maxsize=1024)(READERS[column]) for column in places}
     width = len(header.cells)
@@ -34,7 +34,7 @@ def read_table(rows: Iterator[Row], findings: Findings) -> Iterator[Entry]:
         if cells == header.cells or _is_comment(cells):
             continue
         if any(cells[width:]):
-            findings.problem(
+            diagnostics.problem(
                 line, "It has more cells than the header. Put quotes around a list of ports."
             )
             continue
@@ -46,8 +46,8 @@ def read_table(rows: Iterator[Row], findings: Findings) -> Iterator[Entry]:
                     readers[column](cells[at]) if cells[at] else _EMPTY_CELLS.get(column)
                 )
             except ValueError as error:
-                findings.problem(line, str(error))
-        if entry := _entry(line, values, findings, is_whole=len(values) == len(places)):
+                diagnostics.problem(line, str(error))
+        if entry := _entry(line, values, diagnostics, is_whole=len(values) == len(places)):
             yield entry
 
 
@@ -61,7 +61,7 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#") and not any(cells[1:])
 
 
-def _find_header(rows: Iterator[Row], findings: Findings) -> Row:
+def _find_header(rows: Iterator[Row], diagnostics: Diagnostics) -> Row:
     """Titles and notes may stand above it."""
     line, closest = None, set[str]()
     for row in islice(rows, HEADER_WITHIN_ROWS):
@@ -70,8 +70,8 @@ def _find_header(rows: Iterator[Row], findings: Findings) -> Row:
             return row
         if line is None or len(columns) > len(closest):
             line, closest = row.line, columns
-    if findings.problems:
-        raise ImportRefused(findings.problems)
+    if diagnostics.problems:
+        raise ImportRefused(diagnostics.problems)
     if line is None:
         raise ImportRefused.because("The file is empty.")
     missing = " and no ".join(f"{column} column" for column in REQUIRED if column not in closest)
@@ -82,20 +82,22 @@ def _find_header(rows: Iterator[Row], findings: Findings) -> Row:
     )
 
 
-def _entry(line: int, values: Fields, findings: Findings, *, is_whole: bool) -> Entry | None:
+def _entry(line: int, values: Fields, diagnostics: Diagnostics, *, is_whole: bool) -> Entry | None:
     """A row with an unreadable cell still gives its server, which may have faults of its own."""
     if "host" not in values:
         return None
     if (target := values.pop("host")) is None:
-        findings.problem(line, "The host is missing.")
+        diagnostics.problem(line, "The host is missing.")
         return None
     ports = values.pop("port", [])
     if ports is None:
         ports = [target.port] if target.port else []
         if not ports:
-            findings.problem(line, "The port is missing.")
+            diagnostics.problem(line, "The port is missing.")
     elif ports and target.port and target.port not in ports:
-        findings.problem(line, f"The host names port {target.port}, and the port column does not.")
+        diagnostics.problem(
+            line, f"The host names port {target.port}, and the port column does not."
+        )
     server = {"host": target.host, "name": values.pop("server", "")}
     if "family" in values:
         server["family"] = values.pop("family")

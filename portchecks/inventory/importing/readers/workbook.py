@@ -11,8 +11,8 @@ import openpyxl
 
 from portchecks.inventory.importing.entries import (
     MAX_CHECKS_PER_FILE,
+    Diagnostics,
     Entry,
-    Findings,
     ImportRefused,
 )
 from portchecks.inventory.importing.readers.columns import is_header
@@ -25,7 +25,7 @@ _MAX_RATIO = 100
 _MAX_COLUMNS = 60
 
 
-def read_workbook(data: bytes, findings: Findings) -> Iterator[Entry]:
+def read_workbook(data: bytes, diagnostics: Diagnostics) -> Iterator[Entry]:
     try:
         _refuse_bombs(data)
         with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
@@ -34,10 +34,10 @@ def read_workbook(data: bytes, findings: Findings) -> Iterator[Entry]:
             ).worksheets
         headed = [sheet for sheet in sheets if _has_header(sheet)]
         for other in headed[1:]:
-            findings.note(
+            diagnostics.note(
                 None, f"Skipped the sheet {other.title}: only the first with a header is read."
             )
-        yield from read_table(_rows((headed or sheets)[0]), findings)
+        yield from read_table(_rows((headed or sheets)[0]), diagnostics)
     except ImportRefused:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.

@@ -19,5 +19,5 @@ class Command(TeamCommand):
     def handle_team(self, team: Team, options: dict[str, Any]) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # The file must not depend on the locale.
-        for piece in EXPORTERS[options["format"]](team):
-            self.stdout.write(piece, ending="")
+        for chunk in EXPORTERS[options["format"]](team):
+            self.stdout.write(chunk, ending="")

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandParser
 
 from monitoring.clock import now_ms
-from monitoring.spans import span
+from monitoring.formatting import span
 from portchecks.operations.health import LaneHealth, lane_health
 from portchecks.operations.health.failures import recent_failures
 from portchecks.operations.memory_plan import configured_lanes, plan_for_all, plan_for_worker

@@ -4,11 +4,12 @@ from django.apps import apps
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.core.management.color import no_style
-from django.db import connection, connections, transaction
+from django.db import connection, transaction
 from django.db.models import Model
 
+from portchecks import internals
 from portchecks.accounts.models import Team, User
-from portchecks.operations.runtime.lock import sole_use_of_data_folder
+from portchecks.operations.runtime.database import sole_use_of_data_folder
 
 _SOURCE = "embedded"
 
@@ -23,9 +24,7 @@ class Command(BaseCommand):
             raise CommandError("Set DATABASE_URL to the PostgreSQL database to move into.")
         if not embedded["NAME"].exists():
             raise CommandError(f"There is no embedded database at {embedded['NAME']}.")
-        connections.settings[_SOURCE] = connections.configure_settings({"default": embedded})[
-            "default"
-        ]
+        internals.add_database(_SOURCE, embedded)
         with sole_use_of_data_folder():
             call_command("migrate", verbosity=0, skip_checks=True)
             if User.objects.exists() or Team.objects.exists():

@@ -15,8 +15,8 @@ from monitoring.clock import now_ms
 from monitoring.lanes import LANES
 from portchecks.accounts.links import first_operator_link
 from portchecks.operations.memory_plan import plan_for_all
-from portchecks.operations.models import Pulse, Worker
-from portchecks.operations.runtime.lock import sole_use_of_data_folder
+from portchecks.operations.models import BeatHeartbeat, Worker
+from portchecks.operations.runtime.database import sole_use_of_data_folder
 from portchecks.operations.runtime.parts import all_parts
 from portchecks.operations.runtime.supervisor import Supervisor
 
@@ -102,7 +102,7 @@ def _choose_settings(bind: Bind) -> None:
 
 
 def _is_first_embedded_run() -> bool:
-    return connection.vendor == "sqlite" and not Pulse.objects.exists()
+    return connection.vendor == "sqlite" and not BeatHeartbeat.objects.exists()
 
 
 def _require_free(bind: Bind) -> None:
@@ -126,5 +126,5 @@ def _answers(bind: Bind) -> bool:
 
 def _lanes_started(since_ms: int) -> bool:
     workers = Worker.objects.filter(started_ms__gte=since_ms).values_list("queue", flat=True)
-    pulses = Pulse.objects.filter(at_ms__gte=since_ms).values_list("queue", flat=True)
-    return set(workers) & set(pulses) >= LANES.keys()
+    heartbeats = BeatHeartbeat.objects.filter(at_ms__gte=since_ms).values_list("queue", flat=True)
+    return set(workers) & set(heartbeats) >= LANES.keys()

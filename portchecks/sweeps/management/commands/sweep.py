@@ -76,7 +76,8 @@ def _wait_for(sweep: Sweep) -> Sweep:
             lane = Sweep.objects.unfinished().aggregate(turn=Max("turn_ms"))["turn"]
             if lane != last_turn:
                 last_turn, moved_at = lane, time.monotonic()
-            if time.monotonic() - moved_at > _FIRST_SIGN_SECONDS + SWEEPS.lease * bool(lane):
+            patience = _FIRST_SIGN_SECONDS + SWEEPS.lease if lane else _FIRST_SIGN_SECONDS
+            if time.monotonic() - moved_at > patience:
                 raise CommandError(
                     f"No worker is sweeping. Start `celery -A config worker -Q {SWEEPS.queue}`."
                 )

@@ -1,0 +1,115 @@
+"""Every use of a private or undocumented part of Celery, kombu, django-celery-beat and Django.
+
+tests/test_internals.py has a test for each, which fails when an upgrade changes it.
+"""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from celery import platforms
+from django.core.mail.utils import DNS_NAME
+from django.db import connections
+
+# By logger: how Celery and billiard begin what they log about the death of a task or a process.
+DEATH_LOG_MESSAGES = {
+    "celery.app.trace": ("Task %(name)s[%(id)s] %(description)s",),
+    "celery.worker.request": ("Task handler raised error", "Soft time limit", "Hard time limit"),
+    "multiprocessing": (
+        "Process %r pid:%r exited with",
+        "child process exiting after exceeding memory limit",
+    ),
+}
+
+
+def keep_process_titles() -> None:
+    """Celery renames its processes whenever setproctitle is installed."""
+    platforms._setproctitle = None
+
+
+def keep_connections_between_tasks(app: Any) -> None:
+    """Celery's Django fixup would close the database connection around each task."""
+    app.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
+
+
+class ExitReporting:
+    """A mixin for Celery's prefork pool, which has no signal for a process that was killed."""
+
+    _pool: list[Any]
+
+    def on_exits(self, exit_codes: Mapping[int, int | None]) -> None:
+        """Called each time the pool looks for ended processes, with the code of each by its id."""
+        raise NotImplementedError
+
+    def _join_exited_workers(self, shutdown: bool = False) -> Any:
+        before = list(self._pool)
+        exit_codes = super()._join_exited_workers(shutdown)  # type: ignore[misc]
+        self.on_exits({each.pid: each.exitcode for each in before if each not in self._pool})
+        return exit_codes
+
+
+def loaded_entries(scheduler: Any) -> Iterable[Any]:
+    """Beat's entries. Its public `schedule` would ask the database whether they have changed."""
+    return list(scheduler._schedule.values())
+
+
+def reload_entries(scheduler: Any) -> None:
+    """Have beat read its entries from the database when it next needs them."""
+    scheduler._initial_read = True
+
+
+def recompute_due_times(scheduler: Any) -> None:
+    scheduler._heap = None
+
+
+def queue_length(channel: Any, queue: str) -> int:
+    """A passive `queue_declare` would take an empty Redis list for a missing queue."""
+    return int(channel._size(queue))
+
+
+class QueueHooks:
+    """A mixin for kombu's virtual channel, which leaves the storage of messages to a subclass."""
+
+    def push(self, queue: str, message: Any) -> None:
+        raise NotImplementedError
+
+    def pop(self, queue: str) -> Any:
+        """Raises queue.Empty."""
+        raise NotImplementedError
+
+    def length(self, queue: str) -> int:
+        raise NotImplementedError
+
+    def clear(self, queue: str) -> int:
+        raise NotImplementedError
+
+    def _put(self, queue: str, message: Any, **_: Any) -> None:
+        self.push(queue, message)
+
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
+        return self.pop(queue)
+
+    def _size(self, queue: str) -> int:
+        return self.length(queue)
+
+    def _purge(self, queue: str) -> int:
+        return self.clear(queue)
+
+
+def deliver_next(transport: Any) -> None:
+    """Hand one message to a consumer that has room for it. Raises queue.Empty."""
+    transport.cycle.get(transport._deliver)
+
+
+def set_mail_domain(domain: str) -> None:
+    """The name in EHLO and in a Message-ID. Django has no setting for it."""
+    DNS_NAME._fqdn = domain
+
+
+def mail_domain() -> str:
+    return str(DNS_NAME)
+
+
+def add_database(alias: str, settings: dict[str, Any]) -> None:
+    """Make a database usable that is not in DATABASES."""
+    connections.settings[alias] = connections.configure_settings({"default": settings})["default"]

@@ -1,0 +1,21 @@
+"""Stored values as files, reports and the audit trail write them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from monitoring.intervals import SPELLINGS
+
+
+def format_value(field: str, value: Any) -> str:
+    match field:
+        case "interval":
+            return SPELLINGS[value]
+        case "timeout" if value is not None:
+            return f"{value:g}"
+        case "paused":
+            return "true" if value else "false"
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def format_fields(fields: Mapping[str, Any]) -> dict[str, str]:
+    return {field: format_value(field, value) for field, value in fields.items()}

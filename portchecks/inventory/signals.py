@@ -1,0 +1,13 @@
+"""What the write path announces, inside its transaction.
+
+`probing` listens, and keeps each check's schedule and state in step. Nothing here writes those.
+"""
+
+from django.dispatch import Signal
+
+# With `checks`, which have their id, interval and `paused`.
+checks_added = Signal()
+# The same, and `forget_verdict`: whether the edit asks a new question of the port.
+checks_edited = Signal()
+# With `ids`, before the rows go.
+checks_deleting = Signal()

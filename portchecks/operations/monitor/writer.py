@@ -1,0 +1,76 @@
+"""Writes what the monitor saw to the database, from a thread, for as long as that takes."""
+
+import logging
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+
+import psutil
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from monitoring.clock import now_ms
+from portchecks.operations.models import Failure, Worker
+
+logger = logging.getLogger(__name__)
+
+_MAX_UNWRITTEN = 1000  # Older ones are dropped; they are in the log.
+_MEASURE_MEMORY_SECONDS = 60
+_LAST_WRITE_SECONDS = 3
+
+
+class DatabaseWriter(threading.Thread):
+    def __init__(self, row: Worker) -> None:
+        super().__init__(name="writer", daemon=True)
+        self._row = row
+        self._unwritten: deque[Failure] = deque(maxlen=_MAX_UNWRITTEN)
+        self._news = threading.Event()
+        self._finishing = False
+        self._measure_at = 0.0
+
+    def add(self, failure: Failure) -> None:
+        self._unwritten.append(failure)
+        self._news.set()
+
+    def finish(self) -> None:
+        self._finishing = True
+        self._news.set()
+        self.join(_LAST_WRITE_SECONDS)
+
+    def run(self) -> None:
+        while True:
+            self._news.clear()
+            is_last = self._finishing
+            try:
+                self._write()
+            except DatabaseError as error:
+                logger.warning("This worker cannot report to the database: %s", error)
+                connection.close()
+            if is_last:
+                return
+            self._news.wait(Worker.REPORT_SECONDS)
+
+    def _write(self) -> None:
+        while self._unwritten:
+            Failure.objects.bulk_create([self._unwritten[0]], ignore_conflicts=True)
+            self._unwritten.popleft()
+        self._measure_memory()
+        self._row.seen_ms = now_ms()
+        Worker.objects.bulk_create(
+            [self._row],
+            update_conflicts=True,
+            unique_fields=["id"],
+            update_fields=[field.name for field in Worker._meta.fields if not field.primary_key],
+        )
+
+    def _measure_memory(self) -> None:
+        if time.monotonic() < self._measure_at:
+            return
+        with suppress(psutil.Error):
+            parent = psutil.Process(self._row.pid)
+            children = parent.children()
+            sizes = [process.memory_full_info() for process in (parent, *children)]
+            self._row.memory_bytes = sum(getattr(size, "pss", size.uss) for size in sizes)
+            if len(children) > self._row.concurrency:  # The pool has started.
+                self._measure_at = time.monotonic() + _MEASURE_MEMORY_SECONDS

@@ -1,0 +1,114 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.forms import model_to_dict
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from portchecks.accounts.models import Role
+from portchecks.alerts import channel_writes
+from portchecks.alerts.channels import KINDS
+from portchecks.alerts.models import Channel
+from portchecks.alerts.models.channel import MEMBERS
+from portchecks.alerts.routing import ensure_members_channels
+from portchecks.web.access import get_own, get_team, person
+from portchecks.web.fields import VERBATIM, TagsField
+from portchecks.web.forms import form_page, submitted, writing
+
+ADDABLE = {name: kind.label for name, kind in KINDS.items() if name != MEMBERS}
+
+
+class ChannelForm(forms.Form):
+    name = forms.CharField(required=False, help_text="Optional. Such as On call.")
+    scope = forms.ChoiceField(label="Gets", choices=Channel.Scope.choices)
+    tags = TagsField("Optional. Only servers with one of these tags.")
+    delay_minutes = forms.IntegerField(
+        label="Delay in minutes",
+        min_value=0,
+        help_text="With a delay, it hears only of what nobody has acknowledged or fixed by then.",
+    )
+    remind_minutes = forms.IntegerField(
+        label="Remind after minutes",
+        min_value=0,
+        help_text="Again and again, until it is acknowledged. 0 means never.",
+    )
+    enabled = forms.BooleanField(required=False)
+
+    def __init__(self, channel: Channel, data: Any) -> None:
+        kind = KINDS[channel.kind]
+        shown = kind.masked(channel_writes.readable_settings(channel))
+        stored = model_to_dict(channel, channel_writes.FIELDS) | {"tags": ", ".join(channel.tags)}
+        super().__init__(data, initial=stored | shown)
+        for setting in kind.settings:
+            self.fields[setting.name] = forms.CharField(
+                label=setting.label,
+                help_text=setting.help,
+                required=False,
+                widget=forms.TextInput(VERBATIM),
+            )
+        self.order_fields(["name", *shown])
+
+
+def channel_list(request: HttpRequest, slug: str) -> HttpResponse:
+    team = get_team(request, slug)
+    ensure_members_channels([team.pk])
+    channels = [(each, KINDS[each.kind].label) for each in team.channels.order_by("pk")]
+    context = {"team": team, "channels": channels, "kinds": ADDABLE}
+    return render(request, "alerts/channels.html", context)
+
+
+@never_cache
+def add_channel(request: HttpRequest, slug: str, kind: str) -> HttpResponse:
+    team = get_team(request, slug, role=Role.EDITOR)
+    if kind not in ADDABLE:
+        raise Http404
+    return _edit(request, Channel(team=team, kind=kind), f"Add a channel: {ADDABLE[kind]}")
+
+
+def edit_channel(request: HttpRequest, channel_id: int) -> HttpResponse:
+    channel = get_own(request, Channel, channel_id, role=Role.EDITOR)
+    return _edit(request, channel, f"Edit {channel}")
+
+
+@require_POST
+def try_channel(request: HttpRequest, channel_id: int) -> HttpResponse:
+    channel = get_own(request, Channel, channel_id)
+    went, answer = channel_writes.send_test(channel, person(request).email)
+    messages.add_message(
+        request, messages.SUCCESS if went else messages.ERROR, f"{channel}: {answer}"
+    )
+    return redirect("channels", channel.team.slug)
+
+
+def delete_channel(request: HttpRequest, channel_id: int) -> HttpResponse:
+    channel = get_own(request, Channel, channel_id, role=Role.EDITOR)
+    form, back = forms.Form(submitted(request)), reverse("channels", args=[channel.team.slug])
+    if form.is_valid():
+        with writing(form):
+            channel_writes.delete_channel(channel)
+            return redirect(back)
+    title = f"Delete {channel}?"
+    return form_page(request, channel.team, title, back, form=form, destroys="Delete channel")
+
+
+def _edit(request: HttpRequest, channel: Channel, title: str) -> HttpResponse:
+    form, is_new = ChannelForm(channel, submitted(request)), not channel.pk
+    back = reverse("channels", args=[channel.team.slug])
+    if form.is_valid():
+        fields = {name: form.cleaned_data.pop(name) for name in channel_writes.FIELDS}
+        with writing(form):
+            channel_writes.save_channel(channel, form.cleaned_data, **fields)
+        if not form.errors:
+            if is_new and channel.kind == "webhook":
+                secret = channel.settings["secret"]
+                context = {"team": channel.team, "what": "signing secret", "secret": secret}
+                return render(request, "teams/shown_once.html", context | {"back": back})
+            messages.success(request, f"Saved {channel}.")
+            return redirect(back)
+    deletable = not is_new and channel.kind != MEMBERS
+    delete_url = reverse("delete_channel", args=[channel.pk]) if deletable else ""
+    return form_page(request, channel.team, title, back, form=form, delete_url=delete_url)

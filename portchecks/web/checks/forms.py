@@ -1,0 +1,74 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from monitoring.lanes import MAX_TIMEOUT_SECONDS
+from monitoring.observations import Expected
+from portchecks.accounts.models import Team
+from portchecks.inventory import writes
+from portchecks.inventory.models import Server
+from portchecks.inventory.models.check import MAX_CONFIRMATIONS
+from portchecks.web.fields import ProfileField, closed_ports_field, interval_field, open_ports_field
+
+
+class AddChecksForm(forms.Form):
+    open_ports = open_ports_field()
+    closed_ports = closed_ports_field()
+    interval = interval_field()
+
+    def __init__(self, team: Team, data: Any) -> None:
+        super().__init__(data, initial={"interval": team.usual_interval})
+        self.team = team
+        if "profile" in self.fields:
+            ProfileField.offer(self.fields["profile"], team)
+
+    def names_a_port(self) -> bool:
+        return bool(self.cleaned_data["open_ports"] or self.cleaned_data["closed_ports"])
+
+    def clean(self) -> dict[str, Any]:
+        fields = self.cleaned_data
+        if self.errors:
+            return fields
+        if not self.names_a_port():
+            raise ValidationError({"open_ports": "Enter at least one port, open or closed."})
+        if both := sorted(set(fields["open_ports"]) & set(fields["closed_ports"])):
+            listed = ", ".join(map(str, both))
+            raise ValidationError({"closed_ports": f"{listed} cannot be both open and closed."})
+        return fields
+
+    def add_checks(self, server: Server, also_open: int | None = None) -> list[int]:
+        """Returns the ids of the new checks."""
+        added = []
+        for expected in Expected:
+            field = f"{expected}_ports"
+            extra = [also_open] if also_open and expected is Expected.OPEN else []
+            if not (ports := self.cleaned_data[field] + extra):
+                continue
+            try:
+                added += writes.create_checks(
+                    server, ports, expected=expected.value, interval=self.cleaned_data["interval"]
+                )
+            except ValidationError as refusal:
+                raise ValidationError({field: refusal.messages}) from None
+        return [check.pk for check in added]
+
+
+class EditCheckForm(forms.Form):
+    port = forms.IntegerField()
+    label = forms.CharField(
+        required=False, help_text="Optional. What runs there, such as Postgres."
+    )
+    expected = forms.ChoiceField(
+        label="Must be", choices=[(state.value, state.capitalize()) for state in Expected]
+    )
+    interval = interval_field()
+    timeout = forms.FloatField(
+        label="Timeout in seconds",
+        help_text=f"At most {MAX_TIMEOUT_SECONDS}, and less than the interval.",
+    )
+    confirmations = forms.IntegerField(
+        min_value=1,
+        max_value=MAX_CONFIRMATIONS,
+        help_text="How many results in a row, a few seconds apart, confirm a change.",
+    )

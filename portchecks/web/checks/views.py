@@ -1,0 +1,143 @@
+"""A check's page, and adding, editing and deleting checks."""
+
+from collections.abc import Sequence
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.forms import model_to_dict
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from monitoring.clock import now_ms
+from monitoring.formatting import counted
+from monitoring.services import PROBE_WARNINGS
+from portchecks.accounts.models import Role
+from portchecks.actions import Action
+from portchecks.inventory import writes
+from portchecks.inventory.formatting import format_value
+from portchecks.inventory.models import Check
+from portchecks.probing import dispatch
+from portchecks.probing.timeline import PERIODS
+from portchecks.web.access import get_check, get_server
+from portchecks.web.alerts.incidents import open_first
+from portchecks.web.checks.forms import AddChecksForm, EditCheckForm
+from portchecks.web.checks.history import history_of
+from portchecks.web.forms import form_page, submitted, writing
+from portchecks.web.live.rendering import is_refresh, render_live
+from portchecks.web.servers.overview import PROBLEMS, condition_of
+
+INCIDENTS_SHOWN = 10
+_RESULT_TAKES_MS = 1500
+
+
+def check_page(request: HttpRequest, check_id: int) -> HttpResponse:
+    server = get_check(request, check_id).server
+    check = server.checks.with_status().select_related("state").get(pk=check_id)
+    period = request.GET.get("period", "")
+    period = period if period in PERIODS else "day"
+    context = {
+        "team": server.team,
+        "server": server,
+        "check": check,
+        "problems": int(condition_of(check.status, check.expected) in PROBLEMS),
+        "periods": PERIODS,
+        "period": period,
+        **history_of(check, PERIODS[period]),
+        "incidents": open_first(check.incidents.all())[:INCIDENTS_SHOWN],
+        "refresh_in_ms": until_next_result([check]),
+    }
+    return render_live(request, "checks/page.html", "checks/_page.html", context)
+
+
+def until_next_result(checks: Sequence[Check]) -> int | None:
+    """A result that changes no state is not announced, so the page asks when one is due."""
+    waits = (check.state.next_probe_ms - now_ms() for check in checks if not check.paused)
+    silent_port_ms = max((int(check.timeout * 1000) for check in checks), default=0)
+    soonest = min((max(wait, 0) for wait in waits if wait > -silent_port_ms), default=None)
+    return None if soonest is None else max(soonest + _RESULT_TAKES_MS, 3000)
+
+
+def add_checks(request: HttpRequest, server_id: int) -> HttpResponse:
+    server = get_server(request, server_id, role=Role.EDITOR)
+    form, back = AddChecksForm(server.team, submitted(request)), reverse("server", args=[server.pk])
+    if form.is_valid():
+        with writing(form):
+            added = form.add_checks(server)
+        if not form.errors:
+            messages.success(request, f"Added {counted(len(added), 'port')}.")
+            probe_and_warn(request, server.checks.filter(pk__in=added))
+            return redirect(back)
+    return form_page(
+        request, server.team, "Add ports", back, form=form, server=server, submit="Add ports"
+    )
+
+
+def edit_check(request: HttpRequest, check_id: int) -> HttpResponse:
+    check = get_check(request, check_id, role=Role.EDITOR)
+    server, back = check.server, reverse("server", args=[check.server_id])
+    form = EditCheckForm(submitted(request), initial=model_to_dict(check))
+    if form.is_valid():
+        with writing(form):
+            writes.update_check(check, **form.cleaned_data)
+        if not form.errors:
+            messages.success(request, f"Saved port {check.port}.")
+            probe_and_warn(request, server.checks.filter(pk=check.pk))
+            return redirect(back)
+    explanation = ""
+    if server.profile and (asked := server.profile.checks.get(check.port)):
+        expected, interval = asked[0], format_value("interval", asked[1])
+        explanation = (
+            f"The profile {server.profile} says {expected}, every {interval}. "
+            "With other values this server overrides it. With these it follows the profile."
+        )
+    return form_page(
+        request,
+        server.team,
+        f"Edit port {check.port}",
+        back,
+        form=form,
+        server=server,
+        explanation=explanation,
+        delete_url=reverse("delete_check", args=[check.pk]),
+    )
+
+
+def delete_check(request: HttpRequest, check_id: int) -> HttpResponse:
+    check = get_check(request, check_id, role=Role.EDITOR)
+    server, back = check.server, reverse("server", args=[check.server_id])
+    if request.method == "POST":
+        writes.delete_checks(server.checks.filter(pk=check.pk))
+        messages.success(request, f"Deleted the check on port {check.port}.")
+        return redirect(back)
+    return form_page(
+        request,
+        server.team,
+        f"Delete the check on port {check.port}?",
+        back,
+        server=server,
+        explanation="Its results go with it, and this cannot be undone. Past incidents stay.",
+        destroys="Delete check",
+    )
+
+
+def probe_and_warn(request: HttpRequest, checks: QuerySet[Check]) -> None:
+    """After checks were added or edited."""
+    dispatch.check_now(checks)
+    touchy = checks.filter(expected="open", port__in=PROBE_WARNINGS)
+    for port in sorted(set(touchy.values_list("port", flat=True))):
+        messages.warning(request, f"Port {port}: {PROBE_WARNINGS[port]}")
+
+
+@require_POST
+def on_check(request: HttpRequest, check_id: int, action: Action) -> HttpResponse:
+    check = get_check(request, check_id)
+    return show_outcome(request, action(check.server.checks.filter(pk=check.pk)), check.server_id)
+
+
+def show_outcome(request: HttpRequest, sentence: str, server_id: int) -> HttpResponse:
+    if is_refresh(request):  # The page stays, and shows the outcome in place.
+        return HttpResponse(sentence, content_type="text/plain")
+    messages.info(request, sentence)
+    return redirect("server", server_id)

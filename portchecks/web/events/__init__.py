@@ -1,1 +1,0 @@
-"""Tells open pages that their team has changed. It reads the database, and needs no queue."""

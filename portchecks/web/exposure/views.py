@@ -1,0 +1,125 @@
+"""A team's exposure, a server's sweeps, and turning what they found into checks."""
+
+from collections import Counter
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from monitoring.formatting import counted
+from monitoring.observations import Expected
+from monitoring.sweep import COMMON
+from portchecks.alerts.models import Incident
+from portchecks.inventory.models import Check, Server
+from portchecks.inventory.spreadsheets import csv_download
+from portchecks.sweeps import findings, permission, requests
+from portchecks.sweeps.exposure import COLUMNS, as_rows, exposure_of
+from portchecks.sweeps.models import Routine
+from portchecks.web.access import get_own, get_server, get_team
+from portchecks.web.checks.views import probe_and_warn
+from portchecks.web.fields import VERBATIM
+from portchecks.web.forms import submitted, writing
+from portchecks.web.live.rendering import render_live
+
+PAGE_SIZE = 50
+
+
+def exposure_page(request: HttpRequest, slug: str) -> HttpResponse:
+    team = get_team(request, slug)
+    exposures = exposure_of(team.servers.all())
+    results = Counter(each.result for each in exposures)
+    context = {
+        "team": team,
+        "page": Paginator(exposures, PAGE_SIZE).get_page(request.GET.get("page")),
+        "results": results.items(),
+        "problems": results["unexpected ports"] + results["accepts every port"],
+    }
+    return render_live(request, "exposure/team.html", "exposure/_team.html", context)
+
+
+def report(request: HttpRequest, slug: str) -> HttpResponse:
+    team = get_team(request, slug)
+    exposures = exposure_of(team.servers.all())
+    results = Counter(each.result for each in exposures).items()
+    return render(
+        request, "exposure/report.html", {"team": team, "page": exposures, "results": results}
+    )
+
+
+def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
+    team = get_team(request, slug)
+    return csv_download(f"{slug}-exposure.csv", COLUMNS, as_rows(exposure_of(team.servers.all())))
+
+
+class SweepForm(forms.Form):
+    ports = forms.CharField(
+        widget=forms.TextInput(VERBATIM),
+        help_text="common, all, or a list such as 1-1024, 8000-9000.",
+    )
+    every_days = forms.TypedChoiceField(
+        label="Repeat",
+        choices=[("", "Never"), *Routine.Every.choices],
+        coerce=int,
+        required=False,
+        empty_value=None,
+    )
+
+
+def sweeps_page(request: HttpRequest, server_id: int) -> HttpResponse:
+    server = get_server(request, server_id)
+    routine = Routine.objects.filter(server=server).first()
+    initial = (
+        {"ports": routine.ports, "every_days": routine.every_days} if routine else {"ports": COMMON}
+    )
+    form = SweepForm(submitted(request), initial=initial)
+    if form.is_valid():
+        with writing(form):
+            if "now" in request.POST:
+                requests.request_sweep(server, form.cleaned_data["ports"])
+            else:
+                requests.set_routine(server, **form.cleaned_data)
+            return redirect("sweeps", server.pk)
+    context = {
+        "team": server.team,
+        "server": server,
+        "form": form,
+        "routine": routine,
+        "exposure": exposure_of(Server.objects.filter(pk=server.pk))[0],
+        "listed": set(server.checks.values_list("port", flat=True)),
+        "proof": {
+            "token": permission.proof_token(server.team),
+            "port": settings.PORTCHECKS_PROOF_PORT,
+            "path": permission.PROOF_PATH,
+        },
+    }
+    return render_live(request, "exposure/server.html", "exposure/_server.html", context)
+
+
+@require_POST
+def adopt_ports(request: HttpRequest, server_id: int) -> HttpResponse:
+    server = get_server(request, server_id)
+    ports = [int(port) for port in request.POST.getlist("port") if port.isdecimal()]
+    try:
+        added = findings.add_open_checks(server, ports)
+    except ValidationError as refusal:
+        messages.error(request, refusal.messages[0])
+        return redirect("sweeps", server.pk)
+    findings.close_adopted()
+    messages.success(request, f"Added {counted(len(added), 'port')}.")
+    probe_and_warn(request, Check.objects.filter(pk__in=[check.pk for check in added]))
+    return redirect("server", server.pk)
+
+
+@require_POST
+def adopt_finding(request: HttpRequest, incident_id: int) -> HttpResponse:
+    incident = get_own(request, Incident, incident_id)
+    try:
+        findings.adopt(incident, Expected.OPEN if "open" in request.POST else Expected.CLOSED)
+    except ValidationError as refusal:
+        messages.error(request, refusal.messages[0])
+    return redirect("incident", incident.pk)

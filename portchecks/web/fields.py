@@ -1,0 +1,134 @@
+"""Fields that turn what people type into values. The rules are the write path's."""
+
+import json
+from typing import Any
+
+from django import forms
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+
+from monitoring.formatting import every
+from monitoring.hosts import Target, parse_target
+from monitoring.intervals import DEFAULT_INTERVAL, INTERVALS
+from monitoring.observations import Family
+from monitoring.ports import parse_ports
+from monitoring.services import PROBE_WARNINGS, SERVICES
+from portchecks.accounts.models import Team
+from portchecks.inventory.models import Profile, Server
+from portchecks.inventory.models.server import FAMILY_LABELS
+from portchecks.inventory.profiles import READY_MADE
+from portchecks.inventory.validation import split_tags
+
+VERBATIM = {"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}
+
+
+class TargetField(forms.Field):
+    def __init__(self, *, port_from_scheme: bool, **options: Any) -> None:
+        super().__init__(widget=forms.TextInput({**VERBATIM, "autofocus": True}), **options)
+        self.port_from_scheme = port_from_scheme
+
+    def to_python(self, value: str | None) -> Target:
+        try:
+            return parse_target(value or "", port_from_scheme=self.port_from_scheme)
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+
+class PortsField(forms.Field):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(widget=forms.TextInput(VERBATIM), required=False, **options)
+
+    def to_python(self, value: str | None) -> list[int]:
+        try:
+            return parse_ports(value) if value and value.strip() else []
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+
+class TagsField(forms.Field):
+    def __init__(self, help_text: str = "Optional. Such as prod, eu-west.", **options: Any) -> None:
+        super().__init__(
+            widget=forms.TextInput(VERBATIM), required=False, help_text=help_text, **options
+        )
+
+    def to_python(self, value: str | None) -> list[str]:
+        return [tag for tag in split_tags(value or "") if tag]
+
+
+class ProfileField(forms.ChoiceField):
+    def __init__(self) -> None:
+        super().__init__(required=False, help_text="Optional. Ports that stay in step with it.")
+
+    @staticmethod
+    def offer(field: Any, team: Team) -> None:
+        names = sorted({*Profile.objects.of(team).values_list("name", flat=True), *READY_MADE})
+        field.choices = [("", "No profile"), *((name, name) for name in names)]
+
+
+class ServerField(forms.CharField):
+    """By name, since a list of thousands would be no help."""
+
+    team: Team
+
+    def __init__(self) -> None:
+        super().__init__(required=False, help_text="Optional. Its name.")
+
+    @staticmethod
+    def offer(field: Any, team: Team) -> None:
+        field.team = team
+
+    def clean(self, value: Any) -> Server | None:
+        name = super().clean(value)
+        if name and not (server := Server.objects.of(self.team).filter(name=name).first()):
+            raise ValidationError(f"The team has no server named {name}.")
+        return server if name else None
+
+
+def open_ports_field() -> forms.Field:
+    field = PortsField(
+        label="Ports that must be open", help_text="Such as 80, 443, 8000-8010, or ssh, https."
+    )
+    # The page shows a warning as soon as one of these ports is typed.
+    field.widget.attrs["data-warnings"] = json.dumps(
+        {f"{port} {SERVICES[port].names}": text for port, text in PROBE_WARNINGS.items()}
+    )
+    return field
+
+
+def closed_ports_field() -> forms.Field:
+    return PortsField(
+        label="Ports that must be closed",
+        help_text="Such as 3306, redis. A port that refuses or stays silent counts as closed.",
+    )
+
+
+def interval_field(*, required: bool = True) -> forms.Field:
+    return forms.TypedChoiceField(
+        required=required,
+        label="Probe",
+        choices=[(seconds, every(seconds).capitalize()) for seconds in INTERVALS],
+        coerce=int,
+        initial=DEFAULT_INTERVAL,
+    )
+
+
+def name_field() -> forms.Field:
+    return forms.CharField(required=False, help_text="Optional. The host, if you leave it empty.")
+
+
+def family_field() -> forms.Field:
+    return forms.ChoiceField(
+        label="Address family",
+        choices=FAMILY_LABELS.items(),
+        initial=Family.BOTH.value,
+        help_text="Every address of the name must be as expected.",
+    )
+
+
+def new_password_field() -> forms.Field:
+    return forms.CharField(
+        strip=False,
+        validators=[validate_password],
+        help_text="At least 8 characters.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )

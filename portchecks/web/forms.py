@@ -1,0 +1,36 @@
+"""What every form shares: reading it, writing it, and the page around it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+
+from portchecks.accounts.models import Team
+
+
+def submitted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def writing(form: forms.BaseForm) -> Iterator[None]:
+    """Write all or nothing. What the write path refuses goes on the form, and is not raised."""
+    try:
+        with transaction.atomic():
+            yield
+    except ValidationError as refusal:
+        for field, errors in refusal.update_error_dict({}).items():
+            form.add_error(field if field in form.fields else None, ValidationError(errors))
+
+
+def form_page(
+    request: HttpRequest, team: Team | None, title: str, back: str, **context: Any
+) -> HttpResponse:
+    """`context` may hold `form`, `explanation`, `submit`, `destroys`, `delete_url` and `server`."""
+    template = context.pop("template", "form_page.html")
+    return render(request, template, {"team": team, "title": title, "back": back, **context})

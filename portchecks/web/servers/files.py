@@ -1,0 +1,72 @@
+"""Import with a preview, and export."""
+
+import io
+from itertools import islice
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from portchecks.accounts.models import Role, Team
+from portchecks.inventory.exporting import download
+from portchecks.inventory.importing import ImportRefused, import_file
+from portchecks.inventory.importing.entries import MAX_FILE_MB
+from portchecks.inventory.importing.report import describe
+from portchecks.web.access import get_team
+from portchecks.web.fields import VERBATIM
+from portchecks.web.forms import submitted
+from portchecks.web.live.rendering import is_refresh
+
+_MOST_OF_A_KIND = 50
+_MOST_LINES = 2000
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(
+        required=False,
+        allow_empty_file=True,
+        help_text=f"Up to {MAX_FILE_MB} MB. CSV, xlsx, YAML, host:port lines, or a file of nmap, "
+        "masscan, Uptime Kuma, Gatus or Prometheus.",
+    )
+    text = forms.CharField(
+        label="Or paste it",
+        required=False,
+        strip=False,
+        widget=forms.Textarea({**VERBATIM, "rows": 6}),
+    )
+    prune = forms.BooleanField(label="Delete what the file lacks", required=False)
+
+
+def import_page(request: HttpRequest, slug: str) -> HttpResponse:
+    """The form stays on the page, file and all, while its outcome is swapped in below it."""
+    team = get_team(request, slug, role=Role.EDITOR)
+    form, outcome = ImportForm(submitted(request), request.FILES or None), {}
+    if form.is_valid():
+        outcome = _import(team, form.cleaned_data, dry_run="confirmed" not in request.POST)
+    elif form.is_bound:
+        outcome = {"problems": [errors[0] for errors in form.errors.values()]}
+    template = "servers/_import_outcome.html" if is_refresh(request) else "servers/import.html"
+    return render(request, template, {"team": team, "form": form, **outcome})
+
+
+def export(request: HttpRequest, slug: str) -> HttpResponse:
+    return download(get_team(request, slug), "yaml" if request.GET.get("as") == "yaml" else "csv")
+
+
+def _import(team: Team, fields: dict[str, Any], *, dry_run: bool) -> dict[str, Any]:
+    if fields["file"] and fields["text"].strip():
+        return {"problems": ["Choose a file or paste text, not both."]}
+    file = fields["file"] or io.BytesIO(fields["text"].encode())
+    try:
+        plan = import_file(team, file, prune=fields["prune"], dry_run=dry_run)
+    except ImportRefused as refusal:
+        return {"problems": refusal.problems}
+    *lines, summary = describe(plan, most=_MOST_OF_A_KIND)
+    return {
+        "lines": list(islice(lines, _MOST_LINES)),
+        "more_lines": max(0, len(lines) - _MOST_LINES),
+        "summary": summary,
+        "is_preview": dry_run,
+        "is_empty": plan.is_empty,
+    }

@@ -1,0 +1,121 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from monitoring.hosts import Target, parse_target
+from portchecks.accounts.models import Team
+from portchecks.inventory import profiles, tagging, writes
+from portchecks.inventory.models import Server
+from portchecks.web.checks.forms import AddChecksForm
+from portchecks.web.fields import (
+    VERBATIM,
+    ProfileField,
+    TagsField,
+    TargetField,
+    family_field,
+    name_field,
+)
+
+MAX_HOSTS = 200
+
+
+class _NewServersForm(AddChecksForm):
+    profile = ProfileField()
+    tags = TagsField()
+    family = family_field()
+
+    def add_server(self, target: Target, name: str) -> Server:
+        fields = self.cleaned_data
+        server = writes.create_server(
+            self.team, host=target.host, name=name, family=fields["family"]
+        )
+        listed = fields["open_ports"] + fields["closed_ports"]
+        self.add_checks(server, also_open=target.port if target.port not in listed else None)
+        _finish(server, fields["tags"], fields["profile"])
+        return server
+
+    def names_a_port(self) -> bool:
+        return super().names_a_port() or bool(self.cleaned_data["profile"])
+
+
+class AddServerForm(_NewServersForm):
+    host = TargetField(
+        port_from_scheme=True,
+        help_text="A name or an IP address. The port of a pasted URL or host:port must be open, "
+        "unless you list it as closed.",
+    )
+    name = name_field()
+    discover = forms.BooleanField(
+        label="Discover open ports",
+        required=False,
+        help_text="Sweeps the common service ports, and lets you turn what it finds into checks.",
+    )
+
+    field_order = ("host", "name", "open_ports", "closed_ports", "discover", "profile", "interval")
+
+    def names_a_port(self) -> bool:
+        return super().names_a_port() or bool(
+            self.cleaned_data["host"].port or self.cleaned_data["discover"]
+        )
+
+
+class AddManyServersForm(_NewServersForm):
+    hosts = forms.CharField(
+        widget=forms.Textarea({**VERBATIM, "rows": 8, "autofocus": True}),
+        help_text=f"Up to {MAX_HOSTS}, one on each line: a name, an address, a URL or host:port.",
+    )
+
+    field_order = ("hosts", "open_ports", "closed_ports", "profile", "interval")
+
+    def clean_hosts(self) -> list[Target]:
+        targets: list[Target] = []
+        errors = []
+        for number, line in enumerate(self.cleaned_data["hosts"].splitlines(), start=1):
+            try:
+                targets += map(parse_target, line.replace(",", " ").replace(";", " ").split())
+            except ValueError as error:
+                errors.append(f"Line {number}: {error}")
+            if len(targets) + len(errors) > MAX_HOSTS:
+                raise ValidationError(
+                    f"That is more than {MAX_HOSTS} hosts. Import a file instead."
+                )
+        if errors:
+            raise ValidationError(errors)
+        return list(dict.fromkeys(targets))
+
+    def names_a_port(self) -> bool:
+        return super().names_a_port() or all(each.port for each in self.cleaned_data["hosts"])
+
+
+class EditServerForm(forms.Form):
+    host = TargetField(port_from_scheme=False, help_text="A name or an IP address.")
+    name = name_field()
+    profile = ProfileField()
+    tags = TagsField()
+    family = family_field()
+
+    def __init__(self, team: Team, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        ProfileField.offer(self.fields["profile"], team)
+
+    def clean_host(self) -> str:
+        host, port = self.cleaned_data["host"]
+        if port:
+            raise ValidationError(
+                f"Enter the host without its port. To watch port {port}, choose Add ports on the "
+                "server's page."
+            )
+        return str(host)
+
+    def save(self, server: Server) -> None:
+        fields = dict(self.cleaned_data)
+        tags, profile = fields.pop("tags"), fields.pop("profile")
+        _finish(writes.update_server(server, **fields), tags, profile)
+
+
+def _finish(server: Server, tags: list[str], profile_name: str) -> None:
+    tagging.set_tags(server, tags)
+    profile = profiles.profile_named(server.team, profile_name) if profile_name else None
+    if profile != server.profile:
+        profiles.apply_profile(server.team, Server.objects.filter(pk=server.pk), profile)

@@ -1,0 +1,135 @@
+"""A server's page, and adding, editing and deleting servers."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from monitoring.formatting import counted
+from monitoring.hosts import display_host
+from monitoring.sweep import COMMON
+from portchecks.accounts.models import Role
+from portchecks.actions import Action
+from portchecks.inventory import writes
+from portchecks.inventory.maintenance import quiet_until
+from portchecks.inventory.models import Check
+from portchecks.sweeps.models import Sweep
+from portchecks.sweeps.requests import request_sweep
+from portchecks.web.access import get_server, get_team
+from portchecks.web.alerts.incidents import open_first
+from portchecks.web.checks.views import (
+    INCIDENTS_SHOWN,
+    probe_and_warn,
+    show_outcome,
+    until_next_result,
+)
+from portchecks.web.forms import form_page, submitted, writing
+from portchecks.web.live.rendering import render_live
+from portchecks.web.servers.forms import AddManyServersForm, AddServerForm, EditServerForm
+from portchecks.web.servers.overview import PROBLEMS, URGENCY, condition_of
+
+
+def server_page(request: HttpRequest, server_id: int) -> HttpResponse:
+    server = get_server(request, server_id)
+    # By port, not by status: a row must not move while someone reaches for its buttons.
+    checks = list(server.checks.with_status().select_related("state").order_by("port"))
+    conditions = [condition_of(check.status, check.expected) for check in checks]
+    context = {
+        "team": server.team,
+        "server": server,
+        "checks": checks,
+        "condition": min(conditions, key=URGENCY.__getitem__, default=None),
+        "problems": sum(condition in PROBLEMS for condition in conditions),
+        "quiet_until": quiet_until(server.team_id, [server.pk], timezone.now()).get(server.pk),
+        "any_paused": any(check.paused for check in checks),
+        "any_running": not all(check.paused for check in checks),
+        "incidents": open_first(server.incidents.all())[:INCIDENTS_SHOWN],
+        "refresh_in_ms": until_next_result(checks),
+    }
+    return render_live(request, "servers/page.html", "servers/_page.html", context)
+
+
+def add_server(request: HttpRequest, slug: str) -> HttpResponse:
+    team = get_team(request, slug, role=Role.EDITOR)
+    form = AddServerForm(team, submitted(request))
+    if form.is_valid():
+        with writing(form):
+            server = form.add_server(form.cleaned_data["host"], form.cleaned_data["name"])
+            if form.cleaned_data["discover"]:
+                request_sweep(server, COMMON, Sweep.Purpose.DISCOVER)
+        if not form.errors:
+            messages.success(request, f"Added {server}. Results appear here as they arrive.")
+            probe_and_warn(request, server.checks.all())
+            return redirect("sweeps" if form.cleaned_data["discover"] else "server", server.pk)
+    back = reverse("servers", args=[slug])
+    return form_page(request, team, "Add a server", back, form=form, submit="Add server")
+
+
+def add_many_servers(request: HttpRequest, slug: str) -> HttpResponse:
+    team = get_team(request, slug, role=Role.EDITOR)
+    form, back = AddManyServersForm(team, submitted(request)), reverse("servers", args=[slug])
+    if form.is_valid():
+        with writing(form):
+            servers = [form.add_server(target, "") for target in form.cleaned_data["hosts"]]
+        if not form.errors:
+            messages.success(request, f"Added {counted(len(servers), 'server')}.")
+            probe_and_warn(request, Check.objects.filter(server__in=servers))
+            return redirect(f"{back}?sort=newest")
+    return form_page(request, team, "Add many servers", back, form=form, submit="Add servers")
+
+
+def edit_server(request: HttpRequest, server_id: int) -> HttpResponse:
+    server = get_server(request, server_id, role=Role.EDITOR)
+    host = display_host(server.host)
+    initial = {
+        "host": host,
+        # A server that is named after its host goes on being so when the host changes.
+        "name": "" if server.name == host else server.name,
+        "family": server.family,
+        "profile": server.profile.name if server.profile else "",
+        "tags": ", ".join(server.tag_names),
+    }
+    form = EditServerForm(server.team, submitted(request), initial=initial)
+    if form.is_valid():
+        with writing(form):
+            form.save(server)
+        if not form.errors:
+            messages.success(request, f"Saved {server}.")
+            if {"host", "family", "profile"} & {*form.changed_data}:
+                probe_and_warn(request, server.checks.all())
+            return redirect("server", server.pk)
+    return form_page(
+        request,
+        server.team,
+        f"Edit {server}",
+        reverse("server", args=[server.pk]),
+        form=form,
+        server=server,
+        delete_url=reverse("delete_server", args=[server.pk]),
+    )
+
+
+def delete_server(request: HttpRequest, server_id: int) -> HttpResponse:
+    server = get_server(request, server_id, role=Role.EDITOR)
+    if request.method == "POST":
+        writes.delete_server(server)
+        messages.success(request, f"Deleted {server}.")
+        return redirect("servers", server.team.slug)
+    return form_page(
+        request,
+        server.team,
+        f"Delete {server}?",
+        reverse("server", args=[server.pk]),
+        server=server,
+        explanation="Its checks and their results go with it, and this cannot be undone. Past "
+        "incidents stay. To stop probing for a while, pause the server instead.",
+        destroys="Delete server",
+    )
+
+
+@require_POST
+def on_server(request: HttpRequest, server_id: int, action: Action) -> HttpResponse:
+    server = get_server(request, server_id)
+    return show_outcome(request, action(server.checks.all()), server.pk)

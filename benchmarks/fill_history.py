@@ -12,7 +12,7 @@ from monitoring.packing import pack_observations, pack_result
 from monitoring.verdict import Verdict
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory.models import Check, CheckState, StateChange
-from portchecks.probing.models.history import DailySummary, HourlySummary, Summary
+from portchecks.probing.models import DailySummary, HourlySummary, Summary
 
 
 def fill(days_between_incidents: int) -> None:

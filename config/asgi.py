@@ -4,7 +4,7 @@ _django = get_asgi_application()
 
 # These need the models.
 from portchecks.operations import watchdog  # noqa: E402
-from portchecks.web.body_limit import with_body_limit  # noqa: E402
+from portchecks.web.middleware import with_body_limit  # noqa: E402
 
 application = with_body_limit(_django)
 watchdog.start()

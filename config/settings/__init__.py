@@ -1,7 +1,6 @@
 """Django's settings, a module per subject. Nothing outside this package reads the environment."""
 
 from config.settings.accounts import *
-from config.settings.api import *
 from config.settings.database import *
 from config.settings.mail import *
 from config.settings.product import *

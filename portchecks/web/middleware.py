@@ -9,11 +9,18 @@ from whitenoise.middleware import WhiteNoiseMiddleware
 
 from portchecks.accounts import audit
 from portchecks.accounts.models import ActorKind
+from portchecks.inventory.importing.entries import MAX_FILE_MB
 from portchecks.web.live.rendering import is_refresh
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
 _VISITOR = audit.Actor(ActorKind.PERSON, "A visitor")
+
+_MAX_BYTES = (MAX_FILE_MB + 1) << 20
+_REFUSAL = (
+    b'{"error": {"code": "too_large", "message": "The limit is %d MB.", "fields": {}}}'
+    % MAX_FILE_MB
+)
 
 
 def answer_watchdogs(get_response: Handler) -> Handler:
@@ -60,3 +67,26 @@ def act_as_person(get_response: Handler) -> Handler:
             return get_response(request)
 
     return middleware
+
+
+def with_body_limit(application: Any) -> Any:
+    """Django stores a whole request before any view sees it, so this must come before Django."""
+
+    async def limited(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        declared, received = int(dict(scope.get("headers", ())).get(b"content-length", 0)), 0
+
+        async def counting() -> Any:
+            nonlocal received
+            if declared <= _MAX_BYTES:
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received <= _MAX_BYTES:
+                    return message
+            headers = [(b"content-type", b"application/json"), (b"connection", b"close")]
+            await send({"type": "http.response.start", "status": 413, "headers": headers})
+            await send({"type": "http.response.body", "body": _REFUSAL})
+            return {"type": "http.disconnect"}
+
+        await application(scope, counting, send)
+
+    return limited

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management import CommandError, CommandParser
-from django.db.models import Max
+from django.db.models import Max, Q
 from rich.console import Console
 from rich.progress import Progress
 
@@ -62,7 +62,7 @@ class Command(TeamCommand):
 
 
 def _wait_for(sweep: Sweep) -> Sweep:
-    last_turn, moved_at = None, 0.0
+    last_turn, moved_at = None, time.monotonic()
     with Progress(
         console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as progress:
@@ -73,7 +73,9 @@ def _wait_for(sweep: Sweep) -> Sweep:
                 raise CommandError("The server was deleted.")
             sweep = current
             progress.update(bar, completed=sweep.percent)
-            lane = Sweep.objects.unfinished().aggregate(turn=Max("turn_ms"))["turn"]
+            # Other sweeps show that the lane works, also those that end between two looks.
+            lately = Q(finished_at=None) | Q(finished_at__gte=sweep.created_at)
+            lane = Sweep.objects.filter(lately).aggregate(turn=Max("turn_ms"))["turn"]
             if lane != last_turn:
                 last_turn, moved_at = lane, time.monotonic()
             patience = _FIRST_SIGN_SECONDS + SWEEPS.lease if lane else _FIRST_SIGN_SECONDS

@@ -9,10 +9,11 @@ from django.db import connections
 
 from portchecks.accounts.models import Membership, Team, User
 from portchecks.inventory import writes
+from tests.support.browser import chromium, new_page
 from tests.support.isolation import POSTGRES
 from tests.support.nameserver import NameServer
 from tests.support.ports import ClosedPort, Listener, SilentPort
-from tests.support.services import Redis, find_program
+from tests.support.services import Redis
 from tests.support.smtp import SmtpServer
 
 _LONGEST = {"test_faults.py", "test_story.py"}
@@ -144,21 +145,9 @@ def redis_url():
 
 @pytest.fixture
 def page(monkeypatch):
-    from playwright.sync_api import sync_playwright
-
-    chromium = find_program("chromium", "chromium-browser", "google-chrome")
     # Playwright keeps an event loop running in this thread. That makes Django refuse queries and
     # breaks asyncio.run, so the browser lasts for one test only.
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium,
-            args=[
-                "--disable-background-networking",
-                "--no-proxy-server",
-                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
-            ],
-        )
-        yield browser.new_page()
-        browser.close()
+    with chromium() as browser:
+        yield new_page(browser)
         connections.close_all()

@@ -5,6 +5,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import new_page
 from tests.support.identity_provider import IdentityProvider
 from tests.support.services import kill_tree
 
@@ -15,7 +16,6 @@ from portchecks.accounts.models import User
 _, team = create_first_operator("ann@acme.test", {PASSWORD!r}, "Acme")
 team.memberships.create(user=User.objects.create_user("bob@acme.test", {PASSWORD!r}), role="editor")
 """
-expect.set_options(timeout=20_000)
 
 
 def serve(stack):
@@ -33,7 +33,7 @@ def prepare(stack):
 
 
 def sign_in(page, stack, name, path):
-    page = page.context.browser.new_page(viewport={"width": 1100, "height": 500})
+    page = new_page(page.context.browser, viewport={"width": 1100, "height": 500})
     page.goto(stack.url + path)
     page.get_by_label("Email").fill(f"{name}@acme.test")
     page.get_by_label("Password").fill(PASSWORD)
@@ -59,8 +59,7 @@ def test_a_colleague_sees_changes_with_no_worker_running(install, page, listener
     bob = sign_in(page, stack, "bob", "/teams/acme/?search=web&sort=name")
     bob.get_by_label("Select web-03").check()
     bob.get_by_label("Port", exact=True).fill("80, 4")
-    bob.wait_for_timeout(1000)  # Until the browser has scrolled smoothly to that field.
-    bob.evaluate("scrollTo({top: 200, behavior: 'instant'}); window.neverReloaded = true")
+    bob.evaluate("scrollTo(0, 200); window.neverReloaded = true")
 
     add_server(ann, "other", listener.port)
     add_server(ann, "web-99", listener.port)

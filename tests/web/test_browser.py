@@ -7,7 +7,6 @@ from portchecks.accounts.models import Team
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
 
-expect.set_options(timeout=20_000)
 PAGES = [
     "/teams/acme/",
     "/teams/acme/servers/add/",

@@ -10,7 +10,7 @@ from benchmarks.product import installed
 from benchmarks.report import Result
 from benchmarks.run import Run
 from benchmarks.scenarios.scale import steady_state
-from tests.support.ports import free_port
+from tests.support.ports import ClosedPort
 from tests.support.services import find_program
 
 _THEIRS = "Prometheus"
@@ -46,7 +46,8 @@ def back_to_back(run: Run) -> Result:
 @contextmanager
 def _prometheus(run: Run, checks: Checks) -> Iterator[dict[str, int]]:
     """The exporter's documented set-up, with the product's interval and timeout."""
-    exporter = f"127.0.0.1:{free_port()}"
+    exporter_port, prometheus_port = ClosedPort(), ClosedPort()
+    exporter = f"127.0.0.1:{exporter_port.port}"
     module = {"prober": "tcp", "timeout": "5s", "tcp": {"preferred_ip_protocol": "ip4"}}
     job = {
         "job_name": "ports",
@@ -68,6 +69,8 @@ def _prometheus(run: Run, checks: Checks) -> Iterator[dict[str, int]]:
     for name, content in files.items():
         (run.folder / name).write_text(json.dumps(content))  # JSON is also YAML.
     with (
+        exporter_port,
+        prometheus_port,
         _running(
             run,
             find_program("prometheus-blackbox-exporter", "blackbox_exporter"),
@@ -79,7 +82,7 @@ def _prometheus(run: Run, checks: Checks) -> Iterator[dict[str, int]]:
             find_program("prometheus"),
             "--config.file=prometheus.yml",
             "--storage.tsdb.path=tsdb",
-            f"--web.listen-address=127.0.0.1:{free_port()}",
+            f"--web.listen-address=127.0.0.1:{prometheus_port.port}",
         ) as prometheus_pid,
     ):
         yield {"prometheus": prometheus_pid, "blackbox_exporter": exporter_pid}

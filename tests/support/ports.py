@@ -13,13 +13,11 @@ def _bound(host, port):
     return sock
 
 
-def free_port():
-    with _bound("127.0.0.1", 0) as sock:
-        return sock.getsockname()[1]
-
-
 class ClosedPort:
-    """Refuses connections. It is bound, so the kernel hands its number to nobody else."""
+    """Refuses connections. It is bound, so the kernel hands its number to nobody else.
+
+    A server that names the port and sets SO_REUSEADDR can listen on it, any number of times.
+    """
 
     def __init__(self, host="127.0.0.1", port=0):
         self._reservation = _bound(host, port)

@@ -14,7 +14,7 @@ import psutil
 import psycopg
 import redis
 
-from tests.support.ports import free_port
+from tests.support.ports import ClosedPort
 from tests.support.waiting import wait_for
 
 
@@ -45,7 +45,8 @@ class _Service:
 
     def __init__(self, *arguments, **options):
         """Server options, as command-line words or as `name=value`."""
-        self.port = free_port()
+        self._reservation = ClosedPort()
+        self.port = self._reservation.port
         self._arguments = list(arguments)
         self._options = options
         self._process = None
@@ -67,6 +68,7 @@ class _Service:
 
     def __exit__(self, *_):
         self.stop()
+        self._reservation.close()
         shutil.rmtree(self.folder)
 
     def start(self):

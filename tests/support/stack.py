@@ -15,7 +15,7 @@ import psycopg
 
 from monitoring.lanes import LANES
 from tests.support.environment import isolated_environment
-from tests.support.ports import free_port
+from tests.support.ports import ClosedPort
 from tests.support.services import kill_tree
 from tests.support.waiting import wait_for
 
@@ -32,7 +32,8 @@ class Stack:
     def __init__(self, program=None, **settings):
         self.folder = Path(tempfile.mkdtemp(prefix="portchecks-stack-"))
         self.data_dir = self.folder / "data"
-        self.port = free_port()
+        self._reservation = ClosedPort()
+        self.port = self._reservation.port
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = {}
         environment = isolated_environment(self.data_dir) | settings
@@ -45,6 +46,7 @@ class Stack:
 
     def __exit__(self, *_):
         self.stop()
+        self._reservation.close()
         for name in self.processes if os.environ.get("PYTEST_CURRENT_TEST") else ():
             print(f"--- {name}\n{self.log(name)}")
         shutil.rmtree(self.folder)

@@ -1,14 +1,17 @@
 import os
-import time
+import random
+from datetime import UTC, datetime
 from itertools import chain, zip_longest
 
 import hypothesis
 import pytest
 import time_machine
-from django.db import connections
+from django.core.management.color import no_style
+from django.db import connection, connections
 
 from portchecks.accounts.models import Membership, Team, User
 from portchecks.inventory import writes
+from portchecks.inventory.models import Check
 from tests.support.browser import chromium, new_page
 from tests.support.isolation import POSTGRES
 from tests.support.nameserver import NameServer
@@ -58,6 +61,26 @@ def django_db_modify_db_settings(request):
         yield
 
 
+@pytest.fixture(autouse=True)
+def _same_start(request):
+    """A test meets the same jitter and the same slots, whenever it runs and whatever ran before."""
+    random.seed(0)
+    if "clock" not in request.fixturenames:
+        return
+    request.getfixturevalue("clock")  # Before any other fixture reads the time.
+    if "db" in request.fixturenames:
+        request.getfixturevalue("db")
+        _restart_check_ids()
+
+
+def _restart_check_ids():
+    """A check's slots come from its id, and PostgreSQL's sequences outlive a rollback."""
+    sequence = {"table": Check._meta.db_table, "column": "id"}
+    with connection.cursor() as cursor:
+        for statement in connection.ops.sequence_reset_by_name_sql(no_style(), [sequence]):
+            cursor.execute(statement)
+
+
 @pytest.fixture
 def owner(db):
     return User.objects.create_user("owner@acme.test")
@@ -95,7 +118,8 @@ def add_check(team):
 
 @pytest.fixture
 def clock():
-    with time_machine.travel(int(time.time()) // 60 * 60, tick=False) as traveller:
+    """It stands still until the test moves it, and always starts at the same instant."""
+    with time_machine.travel(datetime(2025, 3, 12, 10, 30, tzinfo=UTC), tick=False) as traveller:
         yield traveller
 
 

@@ -1,5 +1,4 @@
 import errno
-import os
 import resource
 
 import pytest
@@ -16,8 +15,8 @@ from tests.support.probes import probe
 
 @pytest.fixture
 def run(nameserver, tmp_path):
-    def run(*probes, allowed="loopback", known=None, seconds=30):
-        resolver = Resolver((nameserver.address,), tmp_path / "hosts", deadline_seconds=3)
+    def run(*probes, allowed="loopback", known=None, seconds=30, resolver_seconds=20):
+        resolver = Resolver((nameserver.address,), tmp_path / "hosts", resolver_seconds)
         reports = probe_batch(probes, NetworkPolicy.parse(allowed), resolver, known or {}, seconds)
         return [result for report in reports for result in report.results]
 
@@ -85,7 +84,7 @@ def test_a_name_without_an_address_is_unknown(run, nameserver, closed_port, host
     nameserver.records = dict.fromkeys(["db.acme.test", "slow.acme.test"], ("127.0.0.1",))
     nameserver.failing.add("broken.acme.test")
     nameserver.delays["slow.acme.test"] = 60
-    [result] = run(probe(host=host, family=family, port=closed_port.port))
+    [result] = run(probe(host=host, family=family, port=closed_port.port), resolver_seconds=3)
     assert seen(result) == [("", "unknown", reason)]
 
 
@@ -125,8 +124,8 @@ def test_running_out_of_descriptors_is_the_probers_fault(listener):
     dialer = Dialer(NetworkPolicy.parse("loopback"))
     listener.stop()
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    os.close(lowest_free := os.dup(1))
-    resource.setrlimit(resource.RLIMIT_NOFILE, (lowest_free, limits[1]))
+    # The three standard streams are always taken, whatever another thread closes.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
     try:
         dialer.dial("127.0.0.1", listener.port, 1, "token")
     finally:

@@ -3,6 +3,8 @@
 import json
 import subprocess
 
+import pytest
+
 from tests.support.services import Postgres
 from tests.support.waiting import wait_for
 
@@ -13,6 +15,7 @@ def dump(stack, *labels):
     return json.loads(stack.manage("dumpdata", "--skip-checks", *labels).stdout)
 
 
+@pytest.mark.slow
 def test_back_up_restore_and_move(install, closed_port, smtp_server, tmp_path):
     first = install(EMAIL_URL=smtp_server.url)
     first.up()

@@ -1,9 +1,9 @@
 """Each death of a task leaves one record and one log line, while the other lanes go on."""
 
 import sys
-from itertools import pairwise
 
 import psutil
+import pytest
 
 from tests.support.waiting import wait_for
 
@@ -32,14 +32,22 @@ def records(stack):
     )
 
 
-def test_every_kind_of_death(install, listener):
-    stack = install("services")
+def missed_slots(stack):
+    return stack.query("SELECT missed FROM inventory_checkstate WHERE probed_at_ms IS NOT NULL")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["embedded", "services"])
+def test_every_kind_of_death(install, listener, kind):
+    stack = install(kind)
     stack.migrate()
     stack.add_checks(f"shop,127.0.0.1,{listener.port},open,10s")
     stack.start_plain(lanes=["portchecks-minutely"])
+    missed_while_starting = wait_for(lambda: missed_slots(stack), "the first result")
     start_faulty(stack, *CAUSES)
     wait_for(lambda: len(records(stack)) >= len(CAUSES), "every record", 120)
-    wait_for(lambda: len(listener.accepted) > 3, "the other lane to go on probing")
+    probes = len(listener.accepted)
+    wait_for(lambda: len(listener.accepted) > probes + 1, "the other lane to go on probing")
 
     found = records(stack)
     assert [row[:2] for row in found] == sorted((f"how={k}", v) for k, v in CAUSES.items())
@@ -49,7 +57,7 @@ def test_every_kind_of_death(install, listener):
     assert "KeyError" in stacks["how=exception"]
     said = [line for line in stack.log(LANE).splitlines() if "die" in line or "exited" in line]
     assert len(said) == len(CAUSES)
-    assert max(later - earlier for earlier, later in pairwise(listener.accepted[1:])) < 15
+    assert missed_slots(stack) == missed_while_starting
     lanes = stack.lanes()
     assert "Crash loop" in " ".join(lanes[LANE]["problems"])
     assert lanes["portchecks-minutely"]["healthy"]

@@ -10,6 +10,7 @@ from tests.chaos.rig import Rig
 GROUPS = [FAULTS[first : first + 4] for first in range(0, len(FAULTS), 4)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("faults", GROUPS, ids=lambda group: "-".join(f.__name__ for f in group))
 def test_probing_resumes_and_no_alert_is_lost_or_false(faults):
     chance = random.Random(1)

@@ -3,8 +3,12 @@
 import re
 import subprocess
 import sys
-from itertools import pairwise
 
+import pytest
+
+from monitoring.clock import now_ms
+from monitoring.slots import next_slot_ms
+from tests.support.ports import Listener
 from tests.support.stack import ROOT
 from tests.support.waiting import wait_for
 
@@ -53,16 +57,29 @@ def test_a_newcomer_with_the_wheel(install, page, listener, closed_port, smtp_se
     assert "Traceback" not in stack.log("up")
 
 
+@pytest.mark.slow
 def test_plain_commands_with_two_beats_and_two_workers(install, listener, smtp_server):
     stack = install("services", EMAIL_URL=smtp_server.url)
     stack.migrate()
     stack.start_worker("portchecks-minutely", name="second")
     stack.start_plain(beats=2)
-    with type(listener)() as steady:
+    added_ms = now_ms()
+    with Listener() as steady:
         stack.add_checks(
             f"shop,127.0.0.1,{listener.port},open,10s", f"steady,127.0.0.1,{steady.port},open,10s"
         )
         stop_and_start(listener, smtp_server)
-    assert min(later - earlier for earlier, later in pairwise(steady.accepted)) > 5
-    workers = "SELECT count(DISTINCT worker) FROM probing_batch WHERE state = 'done'"
-    wait_for(lambda: stack.query(workers) == [(2,)], "both workers to have run a batch", 120)
+
+    # A late probe still has a slot of its own. One that is doubled comes before its slot.
+    [(check_id,)] = stack.query(f"SELECT id FROM inventory_check WHERE port = {steady.port}")
+    first_slot = next_slot_ms(check_id, 10, added_ms) // 1000
+    assert len(steady.accepted) > 1
+    assert all(at >= first_slot + 10 * number - 1 for number, at in enumerate(steady.accepted))
+
+    def workers():
+        return stack.query("SELECT DISTINCT worker FROM probing_batch WHERE state = 'done'")
+
+    # Redis may favour one worker for any length of time. The other must then take over.
+    [(busy,), *_] = workers()
+    stack.stop("second" if f"{busy} ready" in stack.log("second") else "portchecks-minutely")
+    wait_for(lambda: len(workers()) == 2, "both workers to have run a batch", 120)

@@ -32,7 +32,7 @@ def test_up_restarts_a_part_and_leaves_nothing_behind(install, stop):
     everyone += up.children(recursive=True)
     up.send_signal(stop)
     assert stack.processes["up"].wait(60) == (-stop if stop == signal.SIGKILL else 0)
-    wait_for(lambda: not running(everyone), "every process to end", 15)
+    wait_for(lambda: not running(everyone), "every process to end")
 
 
 @pytest.mark.parametrize(

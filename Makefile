@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run demo test lint bench chaos requirements
+.PHONY: run demo test test-slow lint bench chaos requirements
 
 run: $(VENV)/.installed
 	exec $(BIN)/python manage.py up $(ARGS)
@@ -12,9 +12,13 @@ demo: $(VENV)/.installed
 
 # Scenarios mostly wait, hence more processes than cores. The second run is on PostgreSQL.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses 6 --maxschedchunk 1 -m "not fuzzing"
-	$(BIN)/pytest --numprocesses 3 --postgres -m database
+	$(BIN)/pytest --numprocesses 4 --maxschedchunk 1 -m "not slow"
+	$(BIN)/pytest --numprocesses 3 --postgres -m "database and not slow"
 	$(BIN)/python -m tests.mutate_router
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest --numprocesses 4 --maxschedchunk 1 -m slow
+	$(BIN)/pytest --postgres -m "database and slow"
 
 lint: export PORTCHECKS_DATA_DIR = $(abspath $(VENV))/lint-data
 lint: export PORTCHECKS_ALLOWED_NETWORKS = loopback

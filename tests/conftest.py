@@ -34,8 +34,9 @@ def pytest_runtest_makereport():
     return report
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
+    """Marks before `-m` selects, and orders what is left."""
     for item in items:
         fixtures = {*item.fixturenames}
         uses_database = fixtures & {"db", "transactional_db"} or item.get_closest_marker(
@@ -43,12 +44,25 @@ def pytest_collection_modifyitems(items):
         )
         if uses_database and "page" not in fixtures:
             item.add_marker("database")
-    # Scenarios mostly wait, so they start first and the rest fills the gaps. xdist hands each
-    # worker two tests at a time, so no two scenarios are neighbours.
-    slow = [item for item in items if item.path.parent.name == "scenarios"]
-    slow.sort(key=lambda item: item.path.name not in _LONGEST)
-    quick = [item for item in items if item not in slow]
-    items[:] = filter(None, chain.from_iterable(zip_longest(slow, quick)))
+    selected = yield
+    items[:] = _longest_first(items)
+    return selected
+
+
+def _longest_first(items):
+    """Scenarios mostly wait, so they start first and the rest fills the gaps.
+
+    xdist hands each worker two tests at the start, so long ones alternate with short ones.
+    """
+
+    def rank(item):
+        return item.path.name not in _LONGEST, item.path.parent.name != "scenarios"
+
+    ranked = sorted(items, key=rank)
+    scenarios = sum(item.path.parent.name == "scenarios" for item in items)
+    split = min(scenarios, len(items) // 2)
+    pairs = zip_longest(ranked[:split], ranked[split:])
+    return [item for item in chain.from_iterable(pairs) if item]
 
 
 @pytest.fixture(scope="session")

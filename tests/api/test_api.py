@@ -172,7 +172,7 @@ def test_the_schema_is_valid(db, tmp_path):
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.fuzzing
+@pytest.mark.slow
 def test_schemathesis_finds_no_error_and_no_mismatch(
     live_server, team, rows, nameserver, settings, monkeypatch, tmp_path
 ):

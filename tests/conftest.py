@@ -42,7 +42,7 @@ def pytest_collection_modifyitems(items):
         uses_database = fixtures & {"db", "transactional_db"} or item.get_closest_marker(
             "django_db"
         )
-        if uses_database and "page" not in fixtures:
+        if uses_database:
             item.add_marker("database")
     selected = yield
     items[:] = _longest_first(items)

@@ -16,6 +16,7 @@ from portchecks.accounts.models import User
 _, team = create_first_operator("ann@acme.test", {PASSWORD!r}, "Acme")
 team.memberships.create(user=User.objects.create_user("bob@acme.test", {PASSWORD!r}), role="editor")
 """
+KINDS = ["embedded", pytest.param("services", marks=pytest.mark.slow)]
 
 
 def serve(stack):
@@ -48,9 +49,10 @@ def add_server(page, name, port):
     page.get_by_label("Name").fill(name)
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
+    page.wait_for_load_state()
 
 
-@pytest.mark.parametrize("kind", ["embedded", "services"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_colleague_sees_changes_with_no_worker_running(install, page, listener, kind):
     stack = install(kind)
     prepare(stack)
@@ -85,8 +87,9 @@ def test_a_colleague_sees_changes_with_no_worker_running(install, page, listener
     assert "Traceback" not in stack.log("web")
 
 
-def test_states_arrive_while_the_hourly_lane_is_jammed(install, page, listener):
-    stack = install()
+@pytest.mark.parametrize("kind", KINDS)
+def test_states_arrive_while_the_hourly_lane_is_jammed(install, page, listener, kind):
+    stack = install(kind)
     prepare(stack)
     stack.start_plain(lanes=["portchecks-minutely"])
     ann = sign_in(page, stack, "ann", "/teams/acme/")
@@ -103,9 +106,11 @@ def test_states_arrive_while_the_hourly_lane_is_jammed(install, page, listener):
     assert bob.locator("#favicon").get_attribute("href").startswith("data:")
 
 
-def test_single_sign_on(install, page):
+@pytest.mark.parametrize("kind", KINDS)
+def test_single_sign_on(install, page, kind):
     with IdentityProvider() as provider:
         stack = install(
+            kind,
             PORTCHECKS_OIDC_URL=provider.url,
             PORTCHECKS_OIDC_CLIENT_ID="portchecks",
             PORTCHECKS_OIDC_CLIENT_SECRET="secret",

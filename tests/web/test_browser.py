@@ -1,11 +1,15 @@
+import threading
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.core.signals import request_started
 from playwright.sync_api import expect
 
 from portchecks.accounts.links import first_operator_link
 from portchecks.accounts.models import Team
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
+from tests.support.waiting import wait_for
 
 PAGES = [
     "/teams/acme/",
@@ -31,9 +35,24 @@ PAGES = [
 
 
 @pytest.fixture
-def browser(transactional_db, live_server, page, settings):
+def web_server(transactional_db, live_server):
+    """Outlasts the browser's requests. On PostgreSQL they would deadlock with the clean-up."""
+    threads = set()
+
+    def started(**_):
+        threads.add(threading.current_thread())
+
+    request_started.connect(started)
+    yield live_server
+    # Each connection has a thread, which ends once the browser has hung up.
+    wait_for(lambda: not any(each.is_alive() for each in list(threads)), "the last request")
+    request_started.disconnect(started)
+
+
+@pytest.fixture
+def browser(web_server, page, settings):
     """A newcomer on a phone, who has followed the first link."""
-    settings.PORTCHECKS_BASE_URL = live_server.url
+    settings.PORTCHECKS_BASE_URL = web_server.url
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto(first_operator_link())
     page.get_by_label("Email").fill("operator@example.test")
@@ -41,6 +60,7 @@ def browser(transactional_db, live_server, page, settings):
     page.get_by_label("Team name").fill("Acme")
     page.keyboard.press("Enter")
     page.get_by_role("link", name="Add your first server").wait_for()
+    page.wait_for_load_state()
     return page
 
 
@@ -68,7 +88,6 @@ def test_a_newcomer_adds_a_server_and_sees_results_arrive(browser, probed):
 
 
 def test_an_open_page_admits_a_lost_connection_and_a_lost_session(browser):
-    browser.wait_for_load_state()
     warning = browser.get_by_text("may be out of date")
     browser.context.set_offline(True)
     expect(warning).to_be_visible()
@@ -116,6 +135,7 @@ def test_pages_are_accessible_and_fit(browser, live_server, probed, open_inciden
 
 def test_an_upload_is_previewed_and_then_imported(browser):
     browser.get_by_role("link", name="Import").click()
+    browser.wait_for_url("**/import/")  # And for its scripts.
     file = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"Host;Port\r\na.acme.test;80"}
     browser.get_by_label("File", exact=True).set_input_files(file)
     browser.get_by_role("button", name="Preview").click()

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.support.browser import new_page
 from tests.support.identity_provider import IdentityProvider
 from tests.support.services import kill_tree
+from tests.support.waiting import wait_for
 
 PASSWORD = "four quiet ports"
 PEOPLE = f"""
@@ -19,11 +20,9 @@ team.memberships.create(user=User.objects.create_user("bob@acme.test", {PASSWORD
 KINDS = ["embedded", pytest.param("services", marks=pytest.mark.slow)]
 
 
-def serve(stack):
+def serve(stack, application=("config.asgi:application",)):
     starts = stack.log("web").count("Uvicorn running") if "web" in stack.processes else 0
-    stack.start(
-        "web", [sys.executable, "-m", "uvicorn", "config.asgi:application", f"--port={stack.port}"]
-    )
+    stack.start("web", [sys.executable, "-m", "uvicorn", *application, f"--port={stack.port}"])
     stack.wait_for_log("web", "Uvicorn running", count=starts + 1)
 
 
@@ -70,9 +69,7 @@ def test_a_colleague_sees_changes_with_no_worker_running(install, page, listener
     expect(bob.get_by_label("Select web-03")).to_be_checked()
     expect(bob.get_by_label("Port", exact=True)).to_have_value("80, 4")
     assert bob.evaluate("[scrollY, neverReloaded]") == [200, True]
-    assert bob.evaluate(
-        "stream.readyState == EventSource.OPEN"
-    )  # So it was told, and did not poll.
+    assert bob.evaluate("stream.readyState == EventSource.OPEN")
 
     kill_tree(stack.processes["web"].pid)
     expect(bob.get_by_text("may be out of date")).to_be_visible()
@@ -85,6 +82,39 @@ def test_a_colleague_sees_changes_with_no_worker_running(install, page, listener
     ann.goto(f"{stack.url}/teams/acme/")
     stack.stop("web")
     assert "Traceback" not in stack.log("web")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_page_with_a_stream_asks_for_nothing_until_it_has_news(install, page, listener, kind):
+    stack = install(kind, DJANGO_SETTINGS_MODULE="config.settings")
+    stack.migrate()
+    stack.manage("shell", "-c", PEOPLE)
+    # Without the watchdog, whose alarm about the missing workers would be news.
+    serve(stack, ("--factory", "django.core.asgi:get_asgi_application"))
+    bob = sign_in(page, stack, "bob", "/teams/acme/")
+    bob.clock.install(time="2025-03-12T10:00Z")
+    bob.clock.pause_at("2025-03-12T11:00Z")
+    bob.reload()
+
+    def follow_the_next_event():
+        wait_for(lambda: bob.evaluate("wanted"), "an event")
+        bob.clock.run_for(1000)
+        wait_for(lambda: not bob.evaluate("loading"), "the refresh")
+
+    bob.clock.run_for(100)
+    follow_the_next_event()  # Each stream begins with one.
+    asked = []
+    bob.on("request", lambda request: asked.append(request.resource_type))
+    for _ in range(12):
+        bob.clock.run_for(10_000)
+        # The server pings by the real clock, which hardly moves.
+        bob.evaluate("stream.dispatchEvent(new Event('ping'))")
+    assert asked == []
+
+    stack.add_checks(f"shop,127.0.0.1,{listener.port},open,1d")
+    follow_the_next_event()
+    expect(bob.get_by_role("link", name="shop")).to_be_visible()
+    assert asked == ["xhr"]
 
 
 @pytest.mark.parametrize("kind", KINDS)

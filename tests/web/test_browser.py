@@ -112,6 +112,15 @@ def test_bulk_tagging_by_keyboard_and_a_warning_while_typing(browser):
     expect(browser.get_by_text("Tagged 1 server.")).to_be_visible()
 
 
+def test_a_server_that_is_ticked_before_the_script_arrives_is_selected(browser):
+    writes.create_server(Team.objects.get(), host="db.acme.test")
+    browser.route("**/forms.js", lambda route: route.abort(), times=1)
+    browser.reload()
+    browser.get_by_label("Select db.acme.test").check()
+    browser.add_script_tag(url="/static/portchecks/forms.js")
+    expect(browser.get_by_text("1 selected")).to_be_visible()
+
+
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 375)])
 def test_pages_are_accessible_and_fit(browser, live_server, probed, open_incident, scheme, width):
     server = writes.create_server(Team.objects.get(), host="db.acme.test")

@@ -17,6 +17,9 @@ function showSelection() {
 }
 
 if (bulk) {
+  // On a slow connection, the page can be used before this script arrives.
+  for (const box of document.querySelectorAll("[data-server]:checked")) ticked.add(box.dataset.server);
+  showSelection();
   document.addEventListener("change", ({ target }) => {
     if (target.matches(".tick")) {
       const boxes = target.dataset.server ? [target] : document.querySelectorAll("[data-server]");

@@ -7,8 +7,10 @@ whose processes share one lock, and killing an idle process can leave that lock 
 import json
 import os
 import sqlite3
+import tempfile
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 from queue import Empty
 from typing import Any
 
@@ -26,9 +28,21 @@ _SCHEMA = """
 _open = threading.local()
 
 
+def _create(path: Path) -> None:
+    """SQLite fails at once if two processes turn one file to WAL, so the file appears ready."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        with closing(sqlite3.connect(draft)) as database:
+            database.executescript(_SCHEMA)
+        with suppress(FileExistsError):
+            path.hardlink_to(draft)
+
+
 def _query(statement: str, *parameters: object) -> list[Any]:
     if not hasattr(_open, "database"):
-        database = sqlite3.connect(settings.PORTCHECKS_EMBEDDED_BROKER, isolation_level=None)
+        if not (path := settings.PORTCHECKS_EMBEDDED_BROKER).exists():
+            _create(path)
+        database = sqlite3.connect(path, isolation_level=None)
         database.executescript(_SCHEMA)
         _open.database = database
     return list(_open.database.execute(statement, parameters))

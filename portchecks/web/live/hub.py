@@ -79,7 +79,9 @@ class Hub:
         except DatabaseError as error:
             logger.error("Open pages are not being updated: %s", error)
             connection.close()
-            return {}
+        except Exception:  # Or the poller would end, and leave streams that only ping.
+            logger.exception("Open pages are not being updated.")
+        return {}
 
     def _end_streams_on_shutdown(self) -> None:
         """The server waits for open responses before it stops, and these never end otherwise."""

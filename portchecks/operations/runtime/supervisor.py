@@ -90,7 +90,7 @@ class Supervisor:
         )
         part.process.start()
         os.close(writing)
-        self._output.register(reading, selectors.EVENT_READ, part.label)
+        self._output.register(reading, selectors.EVENT_READ, part.process)
 
     def _relay(self, wait: float) -> None:
         for key, _ in self._output.select(wait):
@@ -101,7 +101,7 @@ class Supervisor:
             else:
                 self._output.unregister(key.fd)
                 os.close(key.fd)
-            self.say(text.decode(errors="replace"), key.data)
+            self.say(text.decode(errors="replace"), key.data.name)
 
     def _stop(self) -> None:
         self.say("Stopping.")
@@ -112,7 +112,9 @@ class Supervisor:
         # A part's output ends when the last of its processes does.
         while self._output.get_map() and time.monotonic() < deadline:
             self._relay(0.1)
-        for process in running:
+        # This includes a part that died earlier, if it left a process behind.
+        still_writing = [key.data for key in self._output.get_map().values()]
+        for process in {*running, *still_writing}:
             process.kill()
             with suppress(ProcessLookupError):
                 os.killpg(process.pid or 0, signal.SIGKILL)

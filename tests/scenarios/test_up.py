@@ -3,17 +3,8 @@ import signal
 import psutil
 import pytest
 
+from tests.support.services import running
 from tests.support.waiting import wait_for
-
-
-def running(processes):
-    def is_running(process):
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return list(filter(is_running, processes))
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

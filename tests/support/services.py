@@ -40,6 +40,16 @@ def kill_tree(pid):
                 process.kill()
 
 
+def running(processes):
+    def is_running(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return list(filter(is_running, processes))
+
+
 class _Service:
     """Runs inside a `with` block. Its port and files outlive `stop` and `kill`."""
 

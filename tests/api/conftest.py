@@ -1,11 +1,14 @@
 import pytest
+from django.apps import apps
 from django.core.cache import cache
 from django.utils import timezone
 from rest_framework.test import APIClient
 
+from portchecks.accounts.models import ActorKind, Token
 from portchecks.accounts.tokens import create_token
 from portchecks.alerts.channel_writes import save_channel
 from portchecks.alerts.models import Channel
+from portchecks.alerts.routing import ensure_members_channels
 from portchecks.inventory import profiles, writes
 from portchecks.sweeps.models import Routine
 
@@ -26,6 +29,61 @@ def api_of():
 @pytest.fixture
 def api(api_of, team):
     return api_of(team)
+
+
+@pytest.fixture
+def audited(team):
+    """What tokens have done in the team: the sentence, the values before and the values after."""
+
+    def audited():
+        entries = team.audit_entries.filter(actor_kind=ActorKind.TOKEN).order_by("pk")
+        return [(str(entry), entry.before, entry.after) for entry in entries]
+
+    return audited
+
+
+@pytest.fixture
+def stored(team, other_team):
+    """Every row that a request could write, but for a token's last use."""
+    ensure_members_channels([team.pk, other_team.pk])  # Or the first look at them would.
+    models = [
+        model
+        for model in apps.get_models()
+        if model.__module__.startswith("portchecks.") and model is not Token
+    ]
+    return lambda: {model: list(model._base_manager.order_by("pk").values()) for model in models}
+
+
+@pytest.fixture
+def refusal(api, stored):
+    """Send a request that must be a 400 and store nothing. Returns the error's message."""
+
+    def refusal(method, url, body=None):
+        before = stored()
+        response = getattr(api, method)(url, body)
+        assert response.status_code == 400, response.text
+        assert stored() == before
+        return response.json()["error"]["message"]
+
+    return refusal
+
+
+@pytest.fixture
+def statuses(api, api_of, team, other_team, stored):
+    """What a write gets with no token, a read-only one, another team's, and the right one.
+
+    Only the last may store anything.
+    """
+    barred = APIClient(), api_of(team, read_only=True), api_of(other_team)
+
+    def statuses(method, url, body=None):
+        before, found = stored(), []
+        for client in barred:
+            found.append(getattr(client, method)(url, body, format="json").status_code)
+            assert stored() == before
+        return [*found, getattr(api, method)(url, body).status_code]
+
+    return statuses
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from tests.support.waiting import wait_for
 NEW_PASSWORD = "five quiet ports"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", all_stored(), ids=str)
 def test_passwords_tokens_and_links(stored):
     kept = stored.kept

@@ -19,6 +19,7 @@ def test_no_row_is_lost_and_every_answer_is_the_same(stored):
     assert not lost, "\n".join(lost)
 
 
+@pytest.mark.slow
 def test_its_exports_import_to_the_same_checks(stored):
     exported, again = {form: stored.answers[form] for form in ("csv", "yaml")}, {}
     with restored(stored) as product:

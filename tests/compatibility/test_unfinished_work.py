@@ -25,6 +25,7 @@ from tests.support.waiting import wait_for
 PATIENCE = 180
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", all_stored(), ids=str)
 def test_the_work_goes_on(stored):
     kept = stored.kept

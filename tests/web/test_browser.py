@@ -121,6 +121,7 @@ def test_a_server_that_is_ticked_before_the_script_arrives_is_selected(browser):
     expect(browser.get_by_text("1 selected")).to_be_visible()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 375)])
 def test_pages_are_accessible_and_fit(browser, live_server, probed, open_incident, scheme, width):
     server = writes.create_server(Team.objects.get(), host="db.acme.test")

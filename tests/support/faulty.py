@@ -1,9 +1,11 @@
 """The product with short limits on one lane, and a task that dies in any way it is asked to."""
 
 import ctypes
+import mmap
 import os
 import signal
 import sys
+import tempfile
 import time
 from dataclasses import replace
 
@@ -22,11 +24,21 @@ def ignore_the_soft_limit():
         ctypes.CDLL(None).system(b"exec sleep 8")
 
 
+def pass_the_memory_limit():
+    """Each mapping of the one megabyte counts. Filling 200 new ones can outlast the soft limit."""
+    with tempfile.TemporaryFile(buffering=0) as file:
+        file.write(bytes(1 << 20))
+        flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
+        mappings = [mmap.mmap(file.fileno(), 0, flags, mmap.PROT_READ) for _ in range(200)]
+    for mapping in mappings:
+        mapping.close()
+
+
 DEATHS = {
     "soft": sleep_for_ever,
     "hard": ignore_the_soft_limit,
     "frozen": lambda: os.kill(os.getpid(), signal.SIGSTOP),
-    "memory": lambda: len(b"x" * (200 << 20)),
+    "memory": pass_the_memory_limit,
     "signal": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "exception": lambda: {}["port"],
 }

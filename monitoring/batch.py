@@ -1,20 +1,24 @@
 """Probes a batch of checks, each at its own instant."""
 
+import math
 import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
 from monitoring.hosts import is_address
+from monitoring.lateness import ON_TIME_MS
 from monitoring.observations import MAX_ADDRESSES, Observation, Observed, Reason
 from monitoring.policy import NetworkPolicy
-from monitoring.resolver import Answer, Name, Resolver, in_family
+from monitoring.resolver import DEADLINE_SECONDS, Answer, Name, Resolver, in_family
+from monitoring.shares import FairQueue, Limit
 from monitoring.tcp import Dialer, socket_budget
 
 REPORT_SECONDS = 1.0
@@ -23,6 +27,8 @@ _RESULTS_PER_REPORT = 250
 # Started between two polls. A longer run would add itself to the measured connect times.
 _RUN = 16
 _LOOKUP_POLL_SECONDS = 0.01
+# Under way at once. Name servers have limits of their own, and drop what goes beyond them.
+MAX_LOOKUPS = 400
 # After standing still for this long, the process may have lost its batch to another.
 _FROZEN_SECONDS = 5
 
@@ -39,6 +45,11 @@ class Probe(NamedTuple):
     revision: int
     team_id: int
     due_ms: int
+    last_due_ms: int = 0  # Of the check's last recorded probe.
+
+    @property
+    def name(self) -> Name:
+        return Name(self.host, self.family)
 
 
 @dataclass(slots=True)
@@ -47,11 +58,13 @@ class Result:
     started_ms: int
     observations: list[Observation] = field(default_factory=list)
     unanswered: int = 0
+    held_by: Limit | None = None  # It started late, and its own team is the cause.
 
 
 class Report(NamedTuple):
     results: list[Result]
     looked_up: dict[Name, Answer]
+    deferred: Sequence[tuple[Probe, Limit]] = ()
 
 
 def probe_batch(
@@ -60,20 +73,37 @@ def probe_batch(
     resolver: Resolver,
     known: dict[Name, Answer],
     seconds: float,
+    grace: float = math.inf,
 ) -> Generator[Report, None, None]:
     """Yield what has finished, at least once a second, until all is done or `seconds` have passed.
 
-    Probing runs on its own thread, so a caller that is slow to store a report delays no probe.
+    A probe that its team's share has not let start by `grace` seconds after the last one was due is
+    reported as deferred. Probing runs on its own thread, so a caller that is slow to store a report
+    delays no probe, and gets all that came meanwhile in the next.
     """
     with closing(resolver), closing(Dialer[Result](policy)) as dialer:
         run = _Run(probes, dialer, resolver, known)
         with ThreadPoolExecutor(1, "probes") as thread:
-            outcome = thread.submit(run.until, time.monotonic() + seconds)
+            outcome = thread.submit(run.until, time.monotonic() + seconds, grace)
             try:
-                yield from iter(run.reports.get, None)
+                yield from _merged(run.reports)
             finally:
                 run.cancelled.set()
             outcome.result()
+
+
+def _merged(reports: queue.SimpleQueue[Report | None]) -> Iterator[Report]:
+    while report := reports.get():
+        while not reports.empty():
+            if not (later := reports.get()):
+                yield report
+                return
+            report = Report(
+                report.results + later.results,
+                report.looked_up | later.looked_up,
+                [*report.deferred, *later.deferred],
+            )
+        yield report
 
 
 class _Run:
@@ -87,28 +117,43 @@ class _Run:
         self.reports: queue.SimpleQueue[Report | None] = queue.SimpleQueue()
         self.cancelled = threading.Event()
         self._upcoming = deque(sorted(probes, key=attrgetter("due_ms")))
+        is_shared = len({probe.team_id for probe in self._upcoming}) > 1
         self._dialer = dialer
-        self._budget = socket_budget()
+        # With the addresses to dial, and since when it waits.
+        self._to_dial = FairQueue[tuple[Result, Answer, int]](socket_budget(), is_shared=is_shared)
+
         self._resolver = resolver
         self._answers = dict(known)
-        names = (Name(p.host, p.family) for p in self._upcoming if not is_address(p.host))
-        self._unasked = dict.fromkeys(name for name in names if name not in known)
+        self._to_ask = FairQueue[tuple[int, Name]](MAX_LOOKUPS, is_shared=is_shared)
+        self._asked_by: dict[Name, int] = {}
         self._awaiting_name: dict[Name, list[Result]] = {}
-        self._resolved: deque[tuple[Result, Answer]] = deque()
+        needed = ((p.team_id, p.name) for p in self._upcoming if not is_address(p.host))
+        for team, name in dict.fromkeys(needed):
+            if name not in known:
+                self._awaiting_name[name] = []
+                self._to_ask.put(team, (team, name))
+
         self._report = Report([], {})
         # The wall clock is read once: a step in it must not stall or rush the batch.
         self._epoch = time.time() - time.monotonic()
 
-    def until(self, deadline: float) -> None:
+    def until(self, deadline: float, grace: float) -> None:
         now = time.monotonic()
         report_at = now + REPORT_SECONDS
+        last_due = self._upcoming[-1].due_ms / 1000 - self._epoch if self._upcoming else now
+        last_start = max(last_due, now + DEADLINE_SECONDS) + grace
         try:
             while self._unfinished() and not self.cancelled.is_set():
                 before, now = now, time.monotonic()
                 if now >= deadline or now - before > _FROZEN_SECONDS:
                     break
-                wait = min(self._start_due(), self._look_up(), REPORT_SECONDS)
-                self._take(self._dialer.poll(0))
+                if now - before > 2 * REPORT_SECONDS:
+                    last_start += now - before  # A stall of ours is no team's fault.
+                wait = min(self._look_up(), self._start_due(), REPORT_SECONDS)
+                if self._take(self._dialer.poll(0)) and self._to_dial:
+                    wait = 0
+                if now >= last_start:
+                    self._defer_the_rest()
                 is_full = len(self._report.results) >= _RESULTS_PER_REPORT
                 is_due = is_full or now >= report_at
                 if is_due and (wait > 0 or now >= report_at + REPORT_SECONDS):
@@ -122,73 +167,104 @@ class _Run:
 
     def _unfinished(self) -> bool:
         return bool(
-            self._upcoming or self._dialer.in_flight or self._awaiting_name or self._resolved
+            self._upcoming or self._dialer.in_flight or self._awaiting_name or self._to_dial
         )
 
+    def _now_ms(self) -> int:
+        return round((time.monotonic() + self._epoch) * 1000)
+
     def _until_next(self) -> float:
-        if not self._upcoming or self._dialer.in_flight >= self._budget:
+        if not self._upcoming:
             return REPORT_SECONDS
         return self._upcoming[0].due_ms / 1000 - self._epoch - time.monotonic()
 
     def _start_due(self) -> float:
-        """Start a run of probes. Returns how long it is until more can start."""
-        now_ms = round((time.monotonic() + self._epoch) * 1000)
-        for _ in range(_RUN):
-            if self._dialer.in_flight >= self._budget:
-                return REPORT_SECONDS
-            if self._upcoming and self._upcoming[0].due_ms <= now_ms:
-                self._start(Result(self._upcoming.popleft(), now_ms))
-            elif self._resolved:
-                self._dial(*self._resolved.popleft())
-            else:
+        """Start a run of connects. Returns how long it is until more can start."""
+        room = _RUN
+        while room > 0:
+            now_ms = self._now_ms()
+            while self._upcoming and self._upcoming[0].due_ms <= now_ms:
+                self._start(Result(self._upcoming.popleft(), now_ms), now_ms)
+            if not (next_up := self._to_dial.take()):
                 return self._until_next()
+            result, answer, since_ms = next_up
+            self._note_wait(result, now_ms - since_ms, self._dialling_limit(result))
+            for address in answer.addresses:
+                self._dialer.dial(address, result.probe.port, result.probe.timeout, result)
+            room -= len(answer.addresses)
         return 0
 
-    def _start(self, result: Result) -> None:
-        name = Name(result.probe.host, result.probe.family)
-        if answer := self._answers.get(name):
-            self._dial(result, answer)
-        elif name in self._awaiting_name or name in self._unasked:
-            self._ask(name).append(result)
+    def _start(self, result: Result, now_ms: int) -> None:
+        name = result.probe.name
+        if name in self._awaiting_name:
+            self._awaiting_name[name].append(result)
         else:
-            self._dial(result, in_family([name.host], name.family))
+            answer = self._answers.get(name) or in_family([name.host], name.family)
+            self._line_up(result, answer, now_ms)
 
-    def _dial(self, result: Result, answer: Answer) -> None:
+    def _line_up(self, result: Result, answer: Answer, now_ms: int) -> None:
         if len(answer.addresses) > MAX_ADDRESSES:
             answer = Answer((), Reason.TOO_MANY_ADDRESSES)
         if answer.problem:
             result.observations.append(Observation("", Observed.UNKNOWN, answer.problem))
         if not answer.addresses:
             self._report.results.append(result)
-        result.unanswered = len(answer.addresses)
-        for address in answer.addresses:
-            self._dialer.dial(address, result.probe.port, result.probe.timeout, result)
+            return
+        probe, result.unanswered = result.probe, len(answer.addresses)
+        # Over its share, a team's checks take turns too: the one probed longest ago goes first.
+        item = (result, answer, now_ms)
+        self._to_dial.put(probe.team_id, item, len(answer.addresses), probe.last_due_ms)
 
     def _look_up(self) -> float:
         """Resolve ahead of need, a few names at a time. Returns how soon to come back."""
-        for _ in range(min(_RUN, len(self._unasked))):
-            self._ask(next(iter(self._unasked)))
         if not self._awaiting_name:
             return REPORT_SECONDS
+        now_ms = self._now_ms()
+        for team, name in islice(iter(self._to_ask.take, None), _RUN):
+            if name in self._asked_by or name not in self._awaiting_name:
+                self._to_ask.release(team)  # Another team has asked for it.
+                continue
+            self._asked_by[name] = team
+            self._resolver.ask(name)
+            for result in self._awaiting_name[name]:
+                self._note_wait(result, now_ms - result.started_ms, Limit.LOOKUPS)
         for name, answer in self._resolver.collect():
+            self._to_ask.release(self._asked_by.pop(name))
             self._answers[name] = self._report.looked_up[name] = answer
-            self._resolved.extend((result, answer) for result in self._awaiting_name.pop(name))
+            for result in self._awaiting_name.pop(name):
+                self._line_up(result, answer, now_ms)
         return _LOOKUP_POLL_SECONDS
 
-    def _ask(self, name: Name) -> list[Result]:
-        if name in self._unasked:
-            del self._unasked[name]
-            self._awaiting_name[name] = []
-            self._resolver.ask(name)
-        return self._awaiting_name[name]
+    def _note_wait(self, result: Result, waited_ms: int, limit: Limit) -> None:
+        result.started_ms += waited_ms
+        if waited_ms > ON_TIME_MS:
+            result.held_by = limit
 
-    def _take(self, seen: list[tuple[Result, Observation]]) -> None:
+    def _dialling_limit(self, result: Result) -> Limit:
+        return Limit.SOCKETS if result.probe.team_id in self._to_dial.ran_short else Limit.TIME
+
+    def _defer_the_rest(self) -> None:
+        deferred = [
+            (result.probe, self._dialling_limit(result)) for result, _, _ in self._to_dial.drain()
+        ]
+        deferred += [
+            (result.probe, Limit.LOOKUPS)
+            for results in self._awaiting_name.values()
+            for result in results
+        ]
+        self._awaiting_name.clear()
+        self._report = self._report._replace(deferred=[*self._report.deferred, *deferred])
+
+    def _take(self, seen: list[tuple[Result, Observation]]) -> bool:
+        """Returns whether a socket became free."""
         for result, observation in seen:
+            self._to_dial.release(result.probe.team_id)
             result.observations.append(observation)
             result.unanswered -= 1
             if not result.unanswered:
                 result.observations.sort()
                 self._report.results.append(result)
+        return bool(seen)
 
     def _send_report(self) -> None:
         self.reports.put(self._report)

@@ -82,6 +82,7 @@ MOVED = {
     "portchecks.probing.summing:first_unsummed_hour": "first_hour_to_roll_up",
     "portchecks.probing.summing:sum_piece": "roll_up_chunk",
     "portchecks.probing.tasks:keep_history": "portchecks.operations.tasks:keep_history",
+    "portchecks.probing.tasks:tick": "portchecks.operations.tasks:tick",
     "portchecks.sweeps.permission:why_not": "reason_to_refuse",
     "portchecks.sweeps.upkeep": "portchecks.sweeps.periodic",
     "portchecks.sweeps.upkeep:keep_up": "run_due",

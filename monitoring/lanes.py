@@ -9,6 +9,9 @@ TICK_SECONDS = 5
 # A tick claims this far ahead, so a batch has three seconds to reach a process.
 LOOKAHEAD_SECONDS = 8
 MAX_TIMEOUT_SECONDS = 10
+# What a team's share has not let start this long after the lookahead goes back on the schedule.
+START_GRACE_SECONDS = 2
+LONGEST_BATCH_SECONDS = LOOKAHEAD_SECONDS + START_GRACE_SECONDS + MAX_TIMEOUT_SECONDS
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Lane:
     is_optional: bool = False  # It needs a worker only while it has work.
 
 
-# A batch lives for the lookahead plus its longest timeout, so four overlap at worst.
+# Four of the longest batches overlap.
 # The minutely pool adds a process for the tick and one for "check now".
 MINUTELY = Lane(
     "portchecks-minutely",
@@ -85,6 +88,11 @@ SWEEPS = Lane(
 
 PROBE_LANES = (MINUTELY, HOURLY)
 LANES = {lane.queue: lane for lane in (*PROBE_LANES, ALERTS, SWEEPS)}
+
+
+def batches_per_tick(processes: int) -> int:
+    """As many as find a free process every time, whatever the earlier ones are waiting for."""
+    return max(1, (processes - 2) // (LONGEST_BATCH_SECONDS // TICK_SECONDS))
 
 
 class Recurring(Protocol):

@@ -31,6 +31,9 @@ class Reason(StrEnum):
     NO_ADDRESS = "no_address"
     TOO_MANY_ADDRESSES = "too_many_addresses"
     BLOCKED = "blocked"
+    LOOKUP_FAILED = "lookup_failed"
+    IPV4_LOOKUP_FAILED = "ipv4_lookup_failed"
+    IPV6_LOOKUP_FAILED = "ipv6_lookup_failed"
     RESOLVER_FAILED = "resolver_failed"
     NO_ROUTE = "no_route"
     NO_SOCKETS = "no_sockets"
@@ -53,6 +56,9 @@ _SENTENCES = {
     Reason.NO_ADDRESS: "The host has no address in the chosen address family.",
     Reason.TOO_MANY_ADDRESSES: f"The name has more than {MAX_ADDRESSES} addresses.",
     Reason.BLOCKED: "The address is outside PORTCHECKS_ALLOWED_NETWORKS.",
+    Reason.LOOKUP_FAILED: "The name cannot be looked up: its name servers fail or do not answer.",
+    Reason.IPV4_LOOKUP_FAILED: "IPv4 was not checked: the name's A lookup failed.",
+    Reason.IPV6_LOOKUP_FAILED: "IPv6 was not checked: the name's AAAA lookup failed.",
     Reason.RESOLVER_FAILED: "The name server failed or did not answer.",
     Reason.NO_ROUTE: "Not checked: Portchecks has no route to this address.",
     Reason.NO_SOCKETS: "Not checked: Portchecks ran out of sockets.",
@@ -60,9 +66,18 @@ _SENTENCES = {
     Reason.CUT_OFF: "Not checked: Portchecks was cut off from the network.",
 }
 
+# One address family of the name answered, and the other did not.
+PARTIAL_LOOKUPS = frozenset({Reason.IPV4_LOOKUP_FAILED, Reason.IPV6_LOOKUP_FAILED})
 # Any other unknown is the prober's fault, and alerts no customer.
 CUSTOMERS_TO_FIX = frozenset(
-    {Reason.NO_SUCH_NAME, Reason.NO_ADDRESS, Reason.TOO_MANY_ADDRESSES, Reason.BLOCKED}
+    {
+        Reason.NO_SUCH_NAME,
+        Reason.NO_ADDRESS,
+        Reason.TOO_MANY_ADDRESSES,
+        Reason.BLOCKED,
+        Reason.LOOKUP_FAILED,
+        *PARTIAL_LOOKUPS,
+    }
 )
 
 

@@ -73,7 +73,11 @@ class _Lookup:
         found = {record.data.addr for record in self.records if hasattr(record.data, "addr")}
         addresses = tuple(sorted(found, key=lambda address: (":" in address, address)))
         if self.unanswered or self.errors - {pycares.errno.ARES_ENODATA, *_NO_SUCH_NAME}:
-            return Answer(addresses, Reason.RESOLVER_FAILED)
+            if not addresses:
+                return Answer((), Reason.RESOLVER_FAILED)
+            has_ipv6 = ":" in addresses[0]
+            failed = Reason.IPV4_LOOKUP_FAILED if has_ipv6 else Reason.IPV6_LOOKUP_FAILED
+            return Answer(addresses, failed)
         if not addresses:
             missing = bool(self.errors) and self.errors <= _NO_SUCH_NAME
             return Answer((), Reason.NO_SUCH_NAME if missing else Reason.NO_ADDRESS)

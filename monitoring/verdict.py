@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
-from monitoring.observations import CUSTOMERS_TO_FIX, Expected, Observation, Observed, Reason
+from monitoring.observations import (
+    CUSTOMERS_TO_FIX,
+    PARTIAL_LOOKUPS,
+    Expected,
+    Observation,
+    Observed,
+    Reason,
+)
 
 
 class Verdict(StrEnum):
@@ -22,6 +29,9 @@ def judge(expected: str, observations: Sequence[Observation]) -> tuple[Verdict, 
     """The verdict, and the observation that decides it."""
     if len(observations) == 1:
         return _judge_address(expected, observations[0]), observations[0]
+    if expected == Expected.OPEN:
+        # An address that nobody can look up serves nobody. It might still be exposed, though.
+        observations = [seen for seen in observations if seen.reason not in PARTIAL_LOOKUPS]
     judged = [(_judge_address(expected, seen), seen) for seen in _within_reach(observations)]
     return min(judged, key=lambda pair: _WORST_FIRST.index(pair[0]))
 

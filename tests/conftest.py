@@ -35,8 +35,10 @@ def pytest_runtest_makereport():
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Marks before `-m` selects, and orders what is left."""
+    if POSTGRES not in config.stash:
+        items[:] = [item for item in items if not item.get_closest_marker("postgres_only")]
     for item in items:
         fixtures = {*item.fixturenames}
         uses_database = fixtures & {"db", "transactional_db"} or item.get_closest_marker(

@@ -62,6 +62,7 @@ MIDDLEWARE = [
     "portchecks.web.middleware.answer_watchdogs",
     "django.middleware.security.SecurityMiddleware",
     "portchecks.web.middleware.StaticFilesMiddleware",
+    "portchecks.web.middleware.take_database_turn",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

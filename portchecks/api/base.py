@@ -6,15 +6,18 @@ from typing import Any, cast
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from drf_spectacular.utils import extend_schema_field
-from rest_framework import serializers, viewsets
+from rest_framework import exceptions, serializers, viewsets
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from monitoring.clock import to_datetime
 from monitoring.intervals import SPELLINGS, parse_interval
+from portchecks import connections
 from portchecks.accounts import audit
 from portchecks.accounts.models import ActorKind, Team
+
+_TURN_SECONDS = 30
 
 
 class _AlwaysJson(DefaultContentNegotiation):
@@ -38,6 +41,10 @@ class TeamView(APIView):
 
     def initial(self, request: Request, *arguments: Any, **options: Any) -> None:
         super().initial(request, *arguments, **options)
+        if not connections.take_teams_turn(self.team.pk, _TURN_SECONDS):
+            raise exceptions.Throttled(
+                _TURN_SECONDS, "Too many of the team's requests are under way."
+            )
         audit.act_as(audit.Actor(ActorKind.TOKEN, request.auth.name))
 
     def valid(self, serializer: type[serializers.Serializer], data: Any) -> dict[str, Any]:

@@ -8,7 +8,12 @@ from django.conf import settings
 from django.core.checks import Error
 
 from monitoring.hosts import is_address
-from monitoring.lanes import LANES, LOOKAHEAD_SECONDS, MAX_TIMEOUT_SECONDS, PROBE_LANES, Lane
+from monitoring.lanes import (
+    LANES,
+    LONGEST_BATCH_SECONDS,
+    PROBE_LANES,
+    Lane,
+)
 from portchecks.operations.memory_plan import SHARED_MB
 
 LANES_TAG = "lanes"
@@ -40,7 +45,7 @@ def contradictions(lane: Lane) -> Iterator[str]:
         ("redelivery time", settings.CELERY_BROKER_TRANSPORT_OPTIONS["visibility_timeout"]),
     ]
     if lane.queue in {each.queue for each in PROBE_LANES}:
-        rising.insert(0, ("longest batch", LOOKAHEAD_SECONDS + MAX_TIMEOUT_SECONDS))
+        rising.insert(0, ("longest batch", LONGEST_BATCH_SECONDS))
     for (first, shorter), (second, longer) in pairwise(rising):
         if longer <= shorter:
             yield (

@@ -21,6 +21,7 @@ from portchecks.probing.models import (
     HourlySummary,
     Punctuality,
     ResolvedName,
+    Throttle,
 )
 from portchecks.probing.rollups import DAY_MS, first_hour_to_roll_up, roll_up_chunk
 
@@ -65,6 +66,7 @@ def _steps(now: int) -> list[Callable[[], object]]:
         partial(retention.prune, to_datetime(oldest_ms), ROWS_PER_CHUNK // 4),
         partial(_prune, Punctuality.objects.filter(hour__lt=hour - KEEP_PUNCTUALITY_DAYS * 24)),
         partial(_prune, ResolvedName.objects.filter(expires_ms__lt=now - HOUR_MS)),
+        partial(_prune, Throttle.objects.filter(at_ms__lt=now - KEEP_PUNCTUALITY_DAYS * DAY_MS)),
         partial(_prune, batches),
     ]
 

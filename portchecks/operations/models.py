@@ -1,9 +1,11 @@
 """What workers, beat and the watchdog report of themselves."""
 
 import uuid
-from typing import TypedDict
+from typing import Self, TypedDict
 
 from django.db import models
+
+from monitoring import clock
 
 
 class RunningTask(TypedDict):
@@ -11,6 +13,12 @@ class RunningTask(TypedDict):
     subject: str  # What it works on, such as "batch_id=17". Empty for a task without arguments.
     pid: int
     since_ms: int
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> Self:
+        now, silent_after = clock.now_ms(), Worker.SILENT_AFTER_MS
+        return self.filter(ended_ms=None, seen_ms__range=(now - silent_after, now + silent_after))
 
 
 class Worker(models.Model):
@@ -53,6 +61,8 @@ class Worker(models.Model):
     last_finished_ms = models.BigIntegerField(null=True)
     # A `RunningTask` for each task under way at `seen_ms`, oldest first.
     running = models.JSONField(default=list)
+
+    objects = WorkerQuerySet.as_manager()
 
     class Meta:
         indexes = (models.Index(fields=("queue", "seen_ms"), name="worker_seen"),)
@@ -135,6 +145,8 @@ class Alarm(models.Model):
     queue = models.CharField(max_length=32, primary_key=True)
     healthy = models.BooleanField(default=True)
     since_ms = models.BigIntegerField(default=0)
+    # What is wrong concerns only some teams, whose own pages say so.
+    is_contained = models.BooleanField(default=False, db_default=False)
     told_healthy = models.BooleanField(default=True)
 
     def __str__(self) -> str:

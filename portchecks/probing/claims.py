@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import F, Window
+from django.db.models import F, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from monitoring.lanes import LOOKAHEAD_SECONDS, TICK_SECONDS
@@ -19,7 +19,7 @@ _LOOKAHEAD_MS = LOOKAHEAD_SECONDS * 1000
 
 
 def claim_due(intervals: Sequence[int], now_ms: int, limit: int) -> list[Claim]:
-    """Up to `limit` regular slots, oldest first, and a tick's worth of extra probes."""
+    """Up to `limit` regular slots, and a tick's worth of extra probes."""
     _rewind_after_clock_step(intervals, now_ms)
     horizon_ms = now_ms + _LOOKAHEAD_MS
     slots = sql.claim_slots(intervals, now_ms + _TOO_CLOSE_MS, horizon_ms, limit)
@@ -61,7 +61,12 @@ def _rewind_after_clock_step(intervals: Sequence[int], now_ms: int) -> None:
         interval_ms = interval * 1000
         latest_ms = now_ms + _LOOKAHEAD_MS + interval_ms + _TOO_CLOSE_MS
         ahead = Schedule.objects.filter(interval=interval, next_slot_ms__gt=latest_ms)
-        ahead.update(next_slot_ms=now_ms + (F("next_slot_ms") - now_ms) % interval_ms)
-    Schedule.objects.filter(interval__in=intervals, extra_due_ms__gt=now_ms + 70_000).update(
-        extra_due_ms=now_ms
-    )
+        _unlocked(ahead).update(next_slot_ms=now_ms + (F("next_slot_ms") - now_ms) % interval_ms)
+    extras = Schedule.objects.filter(interval__in=intervals, extra_due_ms__gt=now_ms + 70_000)
+    _unlocked(extras).update(extra_due_ms=now_ms)
+
+
+def _unlocked(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
+    """A tick waits for nobody."""
+    free = schedules.select_for_update(skip_locked=True, no_key=True).values("pk")
+    return Schedule.objects.filter(pk__in=free) if schedules.exists() else schedules.none()

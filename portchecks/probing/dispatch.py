@@ -10,9 +10,9 @@ from django.db.models import QuerySet
 
 from monitoring.clock import now_ms
 from monitoring.intervals import INTERVALS
-from monitoring.lanes import LANES, TICK_SECONDS, queue_for
+from monitoring.lanes import LANES, LOOKAHEAD_SECONDS, TICK_SECONDS, batches_per_tick, queue_for
 from portchecks.inventory.models import Check
-from portchecks.probing import sql
+from portchecks.probing import sql, throttles
 from portchecks.probing.claims import claim_due
 from portchecks.probing.models import Batch, LaneTick
 from portchecks.probing.scheduling import request_probes
@@ -20,7 +20,10 @@ from portchecks.probing.sql import Claim
 
 logger = logging.getLogger(__name__)
 
-MAX_BATCH_SIZE = 15_000
+# The regular slots that one process takes from one tick.
+MAX_BATCH_SIZE = 30_000
+# With more than this and processes to spare, a tick makes several batches.
+_SPLIT_ABOVE = 15_000
 # Bounds the queue. What cannot be claimed stays on the schedule, and turns late there.
 MAX_WAITING_BATCHES = 6
 MAX_ATTEMPTS = 3
@@ -30,23 +33,28 @@ MAX_SILENT_TICKS = 3
 _MIN_TICK_GAP_MS = TICK_SECONDS * 1000 // 2 + 100
 
 
-def tick(queue: str) -> None:
-    """Claim what falls due on this lane in the next few seconds."""
+def tick(queue: str, processes: int = 0) -> None:
+    """Claim what falls due on this lane in the next few seconds, as much as `processes` can do."""
     with transaction.atomic():
-        last = _lock_lane(queue)
+        sql.release_locks_if_frozen()
+        last = LaneTick.objects.select_for_update().get_or_create(queue=queue)[0]
         now = now_ms()
         if abs(now - last.at_ms) < _MIN_TICK_GAP_MS:
             return
-        room = MAX_WAITING_BATCHES - _revive_batches(queue, now)
-        intervals = intervals_on(queue)
+        room = min(MAX_WAITING_BATCHES - _revive_batches(queue, now), batches_per_tick(processes))
+        intervals, claims = intervals_on(queue), []
         if room > 0 and intervals:
             claims = claim_due(intervals, now, room * MAX_BATCH_SIZE)
-            count = min(room, math.ceil(len(claims) / MAX_BATCH_SIZE))
+            count = min(room, math.ceil(len(claims) / _SPLIT_ABOVE))
             # Dealt like cards, so that each batch spans the whole window at a share of the rate.
             for first in range(count):
-                _create_batch(claims[first::count], now)
+                _create_batch(claims[first::count], now, backlog_before_ms=last.claimed_until_ms)
+            last.claimed_until_ms = now + LOOKAHEAD_SECONDS * 1000
         last.at_ms, last.took_ms = now, max(0, now_ms() - now)
         last.save()
+    if room > 0:
+        was_full = len(claims) >= room * MAX_BATCH_SIZE
+        throttles.note_unclaimed(queue, intervals, now, was_full=was_full)
 
 
 def intervals_on(queue: str) -> list[int]:
@@ -69,26 +77,22 @@ def check_now(checks: QuerySet[Check]) -> int:
     match list(checks.filter(paused=False)[:2]):
         case [check]:
             queue = queue_for(check)
-            _lock_lane(queue)
-            if not Batch.objects.unfinished().filter(queue=queue, on_demand=True).exists():
+            under_way = Batch.objects.unfinished().filter(queue=queue, on_demand=True)
+            # Not the lock that ticks take: a request may hold it for as long as it likes.
+            if sql.try_lock(f"check now on {queue}") and not under_way.exists():
                 dispatch_for(check)
                 return 1
     return request_probes(checks)
 
 
-def _lock_lane(queue: str) -> LaneTick:
-    sql.release_locks_if_frozen()
-    return LaneTick.objects.select_for_update().get_or_create(queue=queue)[0]
-
-
-def _create_batch(claims: Sequence[Claim], now: int, *, on_demand: bool = False) -> Batch:
+def _create_batch(claims: Sequence[Claim], now: int, **fields: object) -> Batch:
     batch = Batch.objects.create(
         queue=queue_for(claims[0]),
         entries=[(claim.check_id, claim.due_ms) for claim in claims],
         size=len(claims),
-        on_demand=on_demand,
         created_ms=now,
         sent_ms=now,
+        **fields,
     )
     wake_worker(batch)
     return batch

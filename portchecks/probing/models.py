@@ -1,9 +1,11 @@
-"""Batches, ticks and cached names, and the summaries of what was probed."""
+"""Batches, ticks, throttles and cached names, and the summaries of what was probed."""
 
 from typing import Self
 
 from django.db import models
 
+from monitoring.clock import now_ms
+from monitoring.shares import Limit
 from portchecks.accounts.models import Team
 
 
@@ -27,6 +29,8 @@ class Batch(models.Model):
     entries = models.JSONField(default=list)
     size = models.IntegerField()
     on_demand = models.BooleanField(default=False)
+    # A slot before this was passed over by an earlier tick, so its lateness is not the lane's.
+    backlog_before_ms = models.BigIntegerField(default=0, db_default=0)
     attempts = models.SmallIntegerField(default=0)
     # Each tick adds one, and the process that runs the batch keeps setting it back to zero.
     silent_ticks = models.SmallIntegerField(default=0)
@@ -38,11 +42,12 @@ class Batch(models.Model):
 
     probes = models.IntegerField(default=0)
     missed = models.BigIntegerField(default=0)
-    # Regular slots by `monitoring.lateness` bucket.
+    # Regular slots by `monitoring.lateness` bucket, but for those that their own team held back.
     lateness = models.JSONField(default=dict)
     # Probes that the prober could not make, by `Reason`.
     faults = models.JSONField(default=dict)
     lookups = models.IntegerField(default=0)
+    # Results whose lookup failed by the resolver's fault.
     failed_lookups = models.IntegerField(default=0)
 
     objects = BatchQuerySet.as_manager()
@@ -61,9 +66,42 @@ class LaneTick(models.Model):
     queue = models.CharField(max_length=32, primary_key=True)
     at_ms = models.BigIntegerField(default=0)
     took_ms = models.IntegerField(default=0)
+    # What is due before this and still on the schedule waits for its own team, not for the lane.
+    claimed_until_ms = models.BigIntegerField(default=0, db_default=0)
 
     def __str__(self) -> str:
         return self.queue
+
+
+class ThrottleQuerySet(models.QuerySet["Throttle"]):
+    def current(self) -> Self:
+        now = now_ms()
+        return self.filter(at_ms__range=(now - Throttle.LASTS_MS, now + Throttle.LASTS_MS))
+
+
+class Throttle(models.Model):
+    """The latest spell in which one limit held back one team's probes on one lane.
+
+    It has no foreign key, so that no edit or deletion of the team can hold up a tick.
+    """
+
+    LASTS_MS = 30_000
+
+    pk = models.CompositePrimaryKey("team_id", "queue", "limit")
+    team_id = models.BigIntegerField()
+    queue = models.CharField(max_length=32)
+    limit = models.CharField(max_length=10)  # A `monitoring.shares.Limit`.
+    since_ms = models.BigIntegerField()
+    at_ms = models.BigIntegerField()
+
+    objects = ThrottleQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"Team {self.team_id} on {self.queue}: {self.limit}"
+
+    @property
+    def cause(self) -> Limit:
+        return Limit(self.limit)
 
 
 class ResolvedName(models.Model):

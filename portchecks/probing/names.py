@@ -7,6 +7,7 @@ from monitoring.clock import now_ms
 from monitoring.hosts import is_address
 from monitoring.resolver import Answer, Name
 from portchecks.probing import sql
+from portchecks.probing.models import ResolvedName
 
 
 def known_answers(probes: Iterable[Probe]) -> dict[Name, Answer]:
@@ -18,6 +19,11 @@ def known_answers(probes: Iterable[Probe]) -> dict[Name, Answer]:
         for host, family, found, expires_ms in rows
         if expires_ms > now
     }
+
+
+def working_hosts() -> list[str]:
+    """Some of those that were resolved lately."""
+    return list(ResolvedName.objects.order_by("-expires_ms").values_list("host", flat=True)[:1000])
 
 
 def remember(answers: dict[Name, Answer]) -> None:

@@ -25,21 +25,25 @@ class Totals:
     probes: int = 0
     # Slots by team id and lateness bucket.
     slots: Counter[tuple[int, int]] = field(default_factory=Counter)
+    # By bucket, the slots that no team's own share held back.
+    lane_slots: Counter[int] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "Totals") -> None:
         self.probes += other.probes
         self.slots.update(other.slots)
+        self.lane_slots.update(other.lane_slots)
         self.faults.update(other.faults)
 
 
 @transaction.atomic
-def record(results: Sequence[Result]) -> tuple[Totals, list[Result]]:
+def record(results: Sequence[Result], backlog_before_ms: int = 0) -> tuple[Totals, list[Result]]:
     """Returns what was stored, and the results to offer again because their rows are locked."""
     sql.release_locks_if_frozen()
+    sql.limit_lock_waits()
     ids = {result.probe.check_id for result in results}
     states = sql.lock_states(ids)
-    writes = _Writes(now_ms(), settings.PORTCHECKS_KEEP_RESULTS)
+    writes = _Writes(now_ms(), settings.PORTCHECKS_KEEP_RESULTS, backlog_before_ms)
     for result in results:
         state = states.get(result.probe.check_id)
         if state and state.revision == result.probe.revision:
@@ -48,7 +52,7 @@ def record(results: Sequence[Result]) -> tuple[Totals, list[Result]]:
     writes.save()
 
     absent = list(ids - states.keys())
-    locked = CheckState.objects.only("pk").in_bulk(absent)
+    locked = set(CheckState.objects.filter(pk__in=absent).values_list("pk", flat=True))
     return writes.totals, [result for result in results if result.probe.check_id in locked]
 
 
@@ -56,6 +60,7 @@ def record(results: Sequence[Result]) -> tuple[Totals, list[Result]]:
 class _Writes:
     now: int
     keep_results: int
+    backlog_before_ms: int
     totals: Totals = field(default_factory=Totals)
     finished_hours: list[tuple[int, ...]] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
@@ -72,9 +77,7 @@ class _Writes:
             self.finished_hours.append((hour, probe.check_id, *tally))
 
         if (missed := state.fill_slot(probe, self.now)) is not None:
-            self.totals.slots[probe.team_id, lateness.bucket(result.started_ms - probe.due_ms)] += 1
-            if missed:
-                self.totals.slots[probe.team_id, Punctuality.MISSED] += missed
+            self._count_slot(result, missed)
 
         was_pending, had_streak = state.confirmed == Verdict.PENDING, state.streak
         shown = state.observed, state.fresh_until_ms < self.now
@@ -94,6 +97,15 @@ class _Writes:
             self.changes.append(Change(probe.check_id, outcome.verdict, outcome.seen, since_ms))
         if outcome.probe_again_in_ms is not None:
             self.probe_again[outcome.probe_again_in_ms].append(probe.check_id)
+
+    def _count_slot(self, result: Result, missed_before: int) -> None:
+        probe = result.probe
+        bucket = lateness.bucket(result.started_ms - probe.due_ms)
+        self.totals.slots[probe.team_id, bucket] += 1
+        if not result.held_by and probe.due_ms >= self.backlog_before_ms:
+            self.totals.lane_slots[bucket] += 1
+        if missed_before:
+            self.totals.slots[probe.team_id, Punctuality.MISSED] += missed_before
 
     def save(self) -> None:
         sql.add_hourly_summaries(self.finished_hours)

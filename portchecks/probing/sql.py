@@ -9,7 +9,9 @@ from dataclasses import fields
 from itertools import starmap
 from operator import attrgetter
 from typing import Any, NamedTuple
+from zlib import crc32
 
+from django.db import Error as DatabaseError
 from django.db import connection
 
 from monitoring.batch import Probe
@@ -27,9 +29,11 @@ _PROBE_COLUMNS_ELSEWHERE = {
     "family": "s.family",
     "team_id": "s.team_id",
     "revision": "st.revision",
+    "last_due_ms": "st.last_due_ms",
     "due_ms": "due.due_ms",
 }
 _PROBE_COLUMNS = [_PROBE_COLUMNS_ELSEWHERE.get(name, f'c."{name}"') for name in Probe._fields]
+_LOCK_NOT_AVAILABLE = "55P03"
 _state_values = attrgetter(*_STATE_COLUMNS)
 
 
@@ -45,21 +49,33 @@ def release_locks_if_frozen() -> None:
         _execute("SET LOCAL idle_in_transaction_session_timeout = '10s'", None)
 
 
+def limit_lock_waits() -> None:
+    """For this transaction. A wait that runs out raises an error that `was_blocked` knows."""
+    if bulk.is_postgres():
+        _execute("SET LOCAL lock_timeout = '500ms'", None)
+
+
+def was_blocked(error: DatabaseError) -> bool:
+    return getattr(error.__cause__, "sqlstate", None) == _LOCK_NOT_AVAILABLE
+
+
+def try_lock(name: str) -> bool:
+    """Held until the transaction ends. On SQLite, a transaction has the whole database."""
+    if not bulk.is_postgres():
+        return True
+    return bool(_fetch("SELECT pg_try_advisory_xact_lock(%s)", [crc32(name.encode())])[0][0])
+
+
 def claim_slots(
     intervals: Sequence[int], current_ms: int, horizon_ms: int, limit: int
 ) -> list[Claim]:
-    """Advance what is due before the horizon.
+    """Advance what is due before the horizon. If that is more than `limit`, teams take turns.
 
     A check that is several slots behind `current_ms` jumps to the last of them.
     """
     step = '"interval" * 1000'
     behind = "CASE WHEN next_slot_ms < %(current)s THEN %(current)s - next_slot_ms ELSE 0 END"
-    due = f"""
-        SELECT port_check_id FROM inventory_schedule
-        WHERE "interval" IN ({", ".join(str(int(interval)) for interval in intervals)})
-            AND next_slot_ms < %(horizon)s
-        ORDER BY next_slot_ms LIMIT %(limit)s {_skip_locked()}
-    """
+    due = _due_slots(intervals, horizon_ms, limit)
     claimed = {
         "due_ms": f"next_slot_ms - {step}",
         "check_id": "port_check_id",
@@ -73,16 +89,34 @@ def claim_slots(
         WHERE port_check_id {f"= ANY(ARRAY({due}))" if bulk.is_postgres() else f"IN ({due})"}
         RETURNING {", ".join(claimed[name] for name in Claim._fields)}
         """,
-        {"current": current_ms, "horizon": horizon_ms, "limit": limit},
+        {"current": current_ms},
     )
     return list(map(Claim._make, rows))
 
 
-def load_probes(entries: bulk.Rows) -> list[tuple[Probe, int, bool]]:
-    """For each (check id, due time): the probe, its check's last due time, and `paused`."""
+def _due_slots(intervals: Sequence[int], horizon_ms: int, limit: int) -> str:
+    """A query for their checks' ids. It locks them, and passes over what an edit has locked."""
+    listed = ", ".join(str(int(interval)) for interval in intervals)
+    due = (
+        f'FROM inventory_schedule WHERE "interval" IN ({listed}) AND next_slot_ms < {horizon_ms:d}'
+    )
+    if not _fetch(f"SELECT 1 {due} LIMIT 1 OFFSET {limit:d}", None):
+        return f"SELECT port_check_id {due} LIMIT {limit:d} {_skip_locked()}"
+    return f"""
+        SELECT due.port_check_id
+        FROM (SELECT port_check_id, next_slot_ms {due} {_skip_locked()}) AS due
+        JOIN inventory_check c ON c.id = due.port_check_id
+        JOIN inventory_server s ON s.id = c.server_id
+        ORDER BY row_number() OVER (PARTITION BY s.team_id ORDER BY due.next_slot_ms)
+        LIMIT {limit:d}
+    """
+
+
+def load_probes(entries: bulk.Rows) -> list[tuple[Probe, bool]]:
+    """For each (check id, due time): the probe, and whether its check is paused."""
     rows = _fetch(
         f"""
-        SELECT st.last_due_ms, c.paused, {", ".join(_PROBE_COLUMNS)}
+        SELECT c.paused, {", ".join(_PROBE_COLUMNS)}
         FROM {bulk.json_table({"check_id": "bigint", "due_ms": "bigint"})} AS due
         JOIN inventory_check c ON c.id = due.check_id
         JOIN inventory_server s ON s.id = c.server_id
@@ -90,7 +124,7 @@ def load_probes(entries: bulk.Rows) -> list[tuple[Probe, int, bool]]:
         """,
         [bulk.as_json(entries)],
     )
-    return [(Probe._make(probe), last_due_ms, paused) for last_due_ms, paused, *probe in rows]
+    return [(Probe._make(probe), paused) for paused, *probe in rows]
 
 
 def lock_states(check_ids: Collection[int]) -> dict[int, State]:

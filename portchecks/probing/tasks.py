@@ -2,12 +2,7 @@ from typing import Any
 
 from celery import shared_task
 
-from portchecks.probing import dispatch, running
-
-
-@shared_task(name="probing.tick")
-def tick(queue: str) -> None:
-    dispatch.tick(queue)
+from portchecks.probing import running
 
 
 @shared_task(name="probing.run_batch", bind=True)

@@ -10,7 +10,7 @@ from monitoring.clock import now_ms
 from monitoring.slots import STALE_AFTER_MS
 from monitoring.state import HOUR_MS, Tally
 from monitoring.verdict import Verdict
-from portchecks.inventory.models import Check
+from portchecks.inventory.models import Check, StateChange
 from portchecks.probing.models import DailySummary, HourlySummary
 from portchecks.probing.rollups import first_hour_to_roll_up
 
@@ -27,7 +27,12 @@ PERIODS = {
     "year": Period(365, 24),
 }
 KINDS = ("ok", "deviating", "unknown", "missed")
-_KIND_OF = {Verdict.OK: "ok", Verdict.DEVIATING: "deviating", Verdict.UNCHECKABLE: "unknown"}
+_KIND_OF: dict[str, str] = {
+    Verdict.OK: "ok",
+    Verdict.DEVIATING: "deviating",
+    Verdict.UNCHECKABLE: "unknown",
+    StateChange.MISSED: "missed",
+}
 
 
 class Span(NamedTuple):
@@ -77,7 +82,7 @@ def _confirmed_spans(check: Check, start_ms: int, now: int) -> Iterator[Span]:
     points = [(start_ms, before[1] if before else ""), *changes.filter(at_ms__gt=start_ms)]
     for (since, verdict), (until, _) in pairwise([*points, (now, "")]):
         if verdict in _KIND_OF and since < until:
-            yield Span(since, until, _KIND_OF[Verdict(verdict)])
+            yield Span(since, until, _KIND_OF[verdict])
 
 
 def _with_unwatched(

@@ -23,5 +23,7 @@ def installation(request: HttpRequest) -> dict[str, object]:
 
 def _delays() -> list[str]:
     """What customers should know of the lanes. Called only by a page that shows the banner."""
-    unhealthy = set(Alarm.objects.filter(healthy=False).values_list("queue", flat=True))
+    unhealthy = set(
+        Alarm.objects.filter(healthy=False, is_contained=False).values_list("queue", flat=True)
+    )
     return [sentence for queue, sentence in _DELAYS.items() if queue in unhealthy]

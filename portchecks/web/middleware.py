@@ -7,6 +7,7 @@ from django.urls import is_valid_path
 from django.utils import timezone
 from whitenoise.middleware import WhiteNoiseMiddleware
 
+from portchecks import connections
 from portchecks.accounts import audit
 from portchecks.accounts.models import ActorKind
 from portchecks.inventory.importing.entries import MAX_FILE_MB
@@ -32,6 +33,14 @@ def answer_watchdogs(get_response: Handler) -> Handler:
             response: HttpResponseBase = match.func(request)
             return response
         return get_response(request)
+
+    return middleware
+
+
+def take_database_turn(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        with connections.turn():
+            return get_response(request)
 
     return middleware
 

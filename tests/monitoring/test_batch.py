@@ -92,7 +92,10 @@ def test_a_failed_aaaa_query_is_not_taken_for_no_address(run, nameserver, closed
     nameserver.records["db.acme.test"] = ["127.0.0.1"]
     nameserver.failing.add(("db.acme.test", AAAA))
     [result] = run(probe(host="db.acme.test", port=closed_port.port))
-    assert seen(result) == [("", "unknown", "resolver_failed"), ("127.0.0.1", "closed", "refused")]
+    assert seen(result) == [
+        ("", "unknown", "ipv6_lookup_failed"),
+        ("127.0.0.1", "closed", "refused"),
+    ]
 
 
 def test_a_slow_name_holds_up_no_other(run, nameserver, listener):

@@ -106,7 +106,8 @@ def test_a_frozen_task(report):
         ({"faults": {"no_route": 10}}, "No network"),
         ({"lateness": {"5000": 10}, "missed": 2}, "Running late"),
         ({"faults": {"no_route": 1}}, None),
-        ({"lookups": 9, "failed_lookups": 1}, None),
+        ({"lookups": 9, "failed_lookups": 1}, "name servers are failing"),
+        ({"lookups": 9, "faults": {"resolver_failed": 1}}, None),
     ],
 )
 def test_what_batches_tell(report, fields, words):

@@ -61,5 +61,6 @@ def test_each_field_of_a_probe_comes_from_its_own_column(team, add_check):
         revision=77,
         team_id=team.pk,
         due_ms=99,
+        last_due_ms=88,
     )
-    assert sql.load_probes([(check.pk, 99)]) == [(wanted, 88, False)]
+    assert sql.load_probes([(check.pk, 99)]) == [(wanted, False)]

@@ -86,15 +86,6 @@ def test_the_alert_names_the_open_address(clock, add_check, nameserver, closed_p
     assert Incident.objects.values_list("kind", "address").get() == ("exposure", "127.0.0.2")
 
 
-def test_a_failing_resolver_is_the_operators_matter(clock, add_check, nameserver, pass_time):
-    nameserver.failing.add("db.acme.test")
-    add_check(1, host="db.acme.test")
-    pass_time(200)
-    clock.shift(5)
-    assert (status(), events()) == ("unknown", [])
-    assert "name servers are failing" in " ".join(lane_health()[0].problems)
-
-
 def test_a_name_is_cached_for_its_ttl(clock, add_check, nameserver, listener, pass_time):
     nameserver.records["db.acme.test"], nameserver.ttl = ["127.0.0.1"], 600
     add_check(listener.port, host="db.acme.test")

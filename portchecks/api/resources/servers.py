@@ -3,11 +3,12 @@ from typing import Any
 import django_filters
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
+from rest_framework import exceptions, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from monitoring.lanes import TICK_SECONDS
 from monitoring.observations import Expected, Family
 from portchecks import actions
 from portchecks.api.base import IntervalField, OwnField, Resource, SentenceSerializer, words
@@ -114,7 +115,10 @@ class Servers(Resource):
     def verify(self, request: Request, pk: str) -> Response:
         """The deploy gate: probe now, wait, and answer 200 only if all is as expected."""
         seconds = self.valid(WaitSerializer, request.query_params)["wait"]
-        outcome = gate.verify(self.get_object(), seconds)
+        try:
+            outcome = gate.verify(self.get_object(), seconds)
+        except gate.TooManyGates as refusal:
+            raise exceptions.Throttled(TICK_SECONDS, str(refusal)) from None
         return Response(VerdictSerializer(outcome).data, 200 if outcome.ok else 409)
 
     @extend_schema(request=BulkSerializer, responses=SentenceSerializer)

@@ -77,6 +77,8 @@ class CheckState(models.Model):
 class StateChange(models.Model):
     """A check's confirmed verdict from this instant on. Pending means that there was none."""
 
+    MISSED = "missed"  # In place of a verdict: it was not being probed when it was edited.
+
     port_check = models.ForeignKey(Check, models.CASCADE, related_name="changes", db_index=False)
     at_ms = models.BigIntegerField(db_index=True)
     verdict = models.CharField(max_length=12)

@@ -26,6 +26,7 @@ def diagnose(facts: LaneFacts) -> list[str]:
         *_frozen_tasks(facts),
         *_backlog(facts),
         *facts.work.troubles,
+        *facts.work.contained_troubles,
     ]
 
 

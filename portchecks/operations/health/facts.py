@@ -3,7 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from monitoring.formatting import span
 from monitoring.lanes import Lane
+from monitoring.shares import Limit
 
 RATE_SECONDS = 60
 RECENT_SECONDS = 300
@@ -25,6 +27,21 @@ class Work:
     missed: int = 0
     # What is wrong with the work itself, in sentences.
     troubles: list[str] = field(default_factory=list)
+    # The same, where other teams' probes are on time.
+    contained_troubles: list[str] = field(default_factory=list)
+    throttled_teams: list["ThrottledTeam"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ThrottledTeam:
+    team: str  # Its slug.
+    limit: str
+    seconds: float
+
+    @property
+    def sentence(self) -> str:
+        cause = Limit(self.limit).sentence
+        return f"Probes of the team {self.team} have been late for {span(self.seconds)}. {cause}"
 
 
 @dataclass(frozen=True)
@@ -99,13 +116,18 @@ class LaneHealth:
     def healthy(self) -> bool:
         return not self.problems
 
+    @property
+    def is_contained(self) -> bool:
+        """Whether all that is wrong concerns only some teams."""
+        return self.problems == self.facts.work.contained_troubles
+
     def as_json(self) -> dict[str, Any]:
         facts = self.facts
         return {
             "queue": self.queue,
             "healthy": self.healthy,
             "problems": self.problems,
-            **{name: value for name, value in asdict(facts.work).items() if name != "troubles"},
+            **{name: value for name, value in asdict(facts.work).items() if "troubles" not in name},
             "trend": facts.trend,
             "workers": [asdict(worker) for worker in facts.workers],
             "worker_starts_last_day": facts.worker_starts_last_day,

@@ -25,6 +25,10 @@ _GAUGES: dict[str, tuple[str, Callable[[LaneFacts], float | None]]] = {
     "lateness_p50_seconds": ("Over five minutes", lambda f: _seconds(f.work.lateness_p50_ms)),
     "lateness_p99_seconds": ("Over five minutes", lambda f: _seconds(f.work.lateness_p99_ms)),
     "missed_slots": ("Slots missed in five minutes", lambda f: f.work.missed),
+    "throttled_teams": (
+        "Teams whose own share makes them late",
+        lambda f: len({each.team for each in f.work.throttled_teams}),
+    ),
     "workers": ("Live workers", lambda f: len(f.workers)),
     "worker_starts": ("Workers started in a day", lambda f: f.worker_starts_last_day),
     "worker_uptime_seconds": (

@@ -2,23 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from operator import attrgetter
 
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Exists, Min, OuterRef, Q
 
-from monitoring.formatting import span
+from monitoring.formatting import counted, span
 from monitoring.lanes import Lane
 from monitoring.lateness import percentile
 from monitoring.observations import Reason
+from monitoring.shares import Limit
+from portchecks.accounts.models import Team
 from portchecks.inventory.models import Schedule
-from portchecks.operations.health.facts import RATE_SECONDS, RECENT_SECONDS, Work
+from portchecks.operations.health.facts import RATE_SECONDS, RECENT_SECONDS, ThrottledTeam, Work
 from portchecks.probing.dispatch import intervals_on
-from portchecks.probing.models import Batch, ResolvedName
+from portchecks.probing.models import Batch, LaneTick, Throttle
 
 _LATE_BATCHES = 3
 # A prober's fault is probed again within a minute, so one that lasts is always this fresh.
 _FAULT_SECONDS = 75
-# While cached names still work, a few failures in a row may be one customer's broken zone.
-_FAILED_LOOKUPS_BESIDE_CACHE = 50
+# A team that is held back for less than this is working off a burst.
+_OVERLOAD_SECONDS = 30
 
 
 def read_probe_work(lane: Lane, now: int) -> Work:
@@ -41,7 +45,15 @@ def read_probe_work(lane: Lane, now: int) -> Work:
     probes = sum(batch.probes for batch in in_rate)
     between_slots = max(0, probes - _lateness(in_rate).total())
     unclaimed = sum(group["overdue"] for group in groups)
-    since = [now, *(group["first"] for group in groups), *(b.created_ms for b in unstarted)]
+    # What a tick has passed over waits for its own team.
+    ticks = LaneTick.objects.filter(queue=lane.queue)
+    claimed_until = ticks.values_list("claimed_until_ms", flat=True).first() or 0
+    since = [
+        now,
+        *(max(group["first"], claimed_until) for group in groups),
+        *(batch.created_ms for batch in unstarted),
+    ]
+    lately, throttled = _within(recent, now, _FAULT_SECONDS), _throttled_teams(lane)
     lateness = _lateness(recent)
     return Work(
         waiting=unclaimed
@@ -60,9 +72,11 @@ def read_probe_work(lane: Lane, now: int) -> Work:
         troubles=[
             *_late(lane, in_rate),
             *_given_up(recent),
-            *_prober_faults(_within(recent, now, _FAULT_SECONDS)),
-            *_resolver_down(recent, now),
+            *_prober_faults(lately),
+            *_resolver_down(lately),
         ],
+        contained_troubles=[*_no_network(lately), *_overloaded(lane, throttled)],
+        throttled_teams=throttled,
     )
 
 
@@ -100,19 +114,51 @@ def _prober_faults(batches: Sequence[Batch]) -> Iterator[str]:
         yield f"Out of sockets: {starved:,} probes got no descriptor or local port."
     if unvouched := faults[Reason.CUT_OFF]:
         yield f"Cut off: no canary answers, so {unvouched:,} results were taken as unknown."
+
+
+def _no_network(batches: Sequence[Batch]) -> Iterator[str]:
     # One address without a route is that address's matter. Nearly all of them is this machine's.
-    cut_off = faults[Reason.NO_ROUTE] + faults[Reason.PROBER_ERROR]
+    reasons = (Reason.NO_ROUTE, Reason.PROBER_ERROR)
+    cut_off = sum(batch.faults.get(reason, 0) for batch in batches for reason in reasons)
     if cut_off and cut_off >= 0.9 * sum(batch.probes for batch in batches):
         yield f"No network: {cut_off:,} probes could not leave this machine."
 
 
-def _resolver_down(batches: Sequence[Batch], now: int) -> Iterator[str]:
-    failed = 0
-    for batch in batches:
-        if batch.lookups > batch.failed_lookups:
-            break
-        failed += batch.failed_lookups
-    if failed and any(batch.failed_lookups for batch in _within(batches, now, _FAULT_SECONDS)):
-        cached = ResolvedName.objects.filter(expires_ms__gt=now - _FAULT_SECONDS * 1000).exists()
-        if failed >= (_FAILED_LOOKUPS_BESIDE_CACHE if cached else 1):
-            yield f"The name servers are failing: none of the last {failed:,} lookups succeeded."
+def _resolver_down(batches: Sequence[Batch]) -> Iterator[str]:
+    with_lookups = (batch for batch in batches if batch.lookups)
+    if failed := sum(
+        b.failed_lookups for b in takewhile(attrgetter("failed_lookups"), with_lookups)
+    ):
+        yield (
+            f"The name servers are failing: {counted(failed, 'probe')} got no address, and test "
+            "lookups in other zones fail too."
+        )
+
+
+def _throttled_teams(lane: Lane) -> list[ThrottledTeam]:
+    throttles = list(Throttle.objects.current().filter(queue=lane.queue).order_by("since_ms"))
+    teams = Team.objects.only("slug").in_bulk([each.team_id for each in throttles])
+    return [
+        ThrottledTeam(teams[each.team_id].slug, each.limit, (each.at_ms - each.since_ms) // 1000)
+        for each in throttles
+        if each.team_id in teams
+    ]
+
+
+def _overloaded(lane: Lane, throttled: Sequence[ThrottledTeam]) -> Iterator[str]:
+    """One team beyond its share is that team's matter. Most of them means too small a lane."""
+    lasting = {
+        each.team
+        for each in throttled
+        if each.seconds >= _OVERLOAD_SECONDS and each.limit not in (Limit.EDIT, Limit.EXTRAS)
+    }
+    if not lasting:
+        return
+    on_lane = Schedule.objects.filter(
+        interval__in=intervals_on(lane.queue), port_check__server__team=OuterRef("pk")
+    )
+    teams = Team.objects.filter(Exists(on_lane)).count()
+    if 2 * len(lasting) > teams > 0:
+        yield (
+            f"Overloaded: it cannot keep up with {len(lasting):,} of its {counted(teams, 'team')}."
+        )

@@ -54,6 +54,9 @@ def _sound_alarms(lanes: Sequence[LaneHealth], operators: Sequence[str], now: in
 
 def _follow(lane: LaneHealth, now: int) -> Alarm:
     alarm, _ = Alarm.objects.get_or_create(queue=lane.queue)
+    if alarm.is_contained != (not lane.healthy and lane.is_contained):
+        alarm.is_contained = not alarm.is_contained
+        alarm.save()
     if alarm.healthy != lane.healthy:
         alarm.healthy, alarm.since_ms = lane.healthy, now
         alarm.save()

@@ -17,7 +17,8 @@ def render_live(
 ) -> HttpResponse:
     response = render(request, fragment if is_refresh(request) else page, context)
     if is_refresh(request):
-        response.write(render_to_string("operations/_banner.html", {"swap": True}, request))
+        banner = {"swap": True, "team": context.get("team")}
+        response.write(render_to_string("operations/_banner.html", banner, request))
     # Or the back button could show an old status, or the bare fragment.
     add_never_cache_headers(response)
     return response

@@ -14,6 +14,7 @@ from portchecks.accounts.models import Role
 from portchecks.inventory import writes
 from portchecks.inventory.filters import having_status
 from portchecks.inventory.models import Check, Status
+from portchecks.probing.models import Throttle
 from portchecks.probing.punctuality import team_punctuality
 from portchecks.web.access import get_team, person
 from portchecks.web.forms import form_page, submitted, writing
@@ -87,6 +88,7 @@ def punctuality_page(request: HttpRequest, slug: str) -> HttpResponse:
             "Last 24 hours": team_punctuality(team, hours=24),
             "Last 30 days": team_punctuality(team, hours=30 * 24),
         },
+        "throttles": Throttle.objects.filter(team_id=team.pk).order_by("-at_ms"),
         # A missed slot is counted by the probe that follows it, so these are not in the figures.
         "stale": having_status(Check.objects.of(team), Status.STALE).count(),
     }

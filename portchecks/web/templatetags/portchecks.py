@@ -16,9 +16,11 @@ from monitoring.hosts import display_host, endpoint
 from monitoring.lateness import BUCKETS_MS
 from monitoring.observations import Observation, Reason
 from monitoring.services import PROBE_WARNINGS, SERVICES, risk_of
+from monitoring.shares import Limit
 from monitoring.verdict import Verdict
 from portchecks.accounts.models import Team
 from portchecks.inventory.models import Check, CheckState, Status
+from portchecks.probing.models import Throttle
 from portchecks.web import access
 from portchecks.web.servers.overview import Port, condition_of
 
@@ -37,6 +39,13 @@ register.filter("instant", to_datetime)
 @register.simple_tag
 def teams_of(request: HttpRequest) -> list[Team]:
     return list(access.teams_of(request))
+
+
+@register.filter
+def current_limits(team: Team) -> list[Limit]:
+    """What holds the team's probes back just now."""
+    limits = {each.cause for each in Throttle.objects.current().filter(team_id=team.pk)}
+    return [limit for limit in Limit if limit in limits]
 
 
 @register.simple_tag

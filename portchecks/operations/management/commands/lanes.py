@@ -51,6 +51,8 @@ class Command(BaseCommand):
             self.stdout.write(f"{lane.queue}: {state}")
             for problem in lane.problems:
                 self.stdout.write(f"  ! {problem}")
+            for throttled in lane.facts.work.throttled_teams:
+                self.stdout.write(f"  - {throttled.sentence}")
             for label, text in _figures(lane):
                 self.stdout.write(f"  {label:10}{text}")
             self.stdout.write("")

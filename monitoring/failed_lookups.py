@@ -1,0 +1,104 @@
+"""Tells a broken name, which its owner must fix, from a broken resolver, which the operator must.
+
+Both give SERVFAIL or silence. So the resolver is asked for made-up names, which it cannot have
+cached. Any answer, "no such name" too, shows that it still reaches other name servers.
+"""
+
+import secrets
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from monitoring.batch import Result
+from monitoring.observations import PARTIAL_LOOKUPS, Expected, Family, Reason
+from monitoring.resolver import Answer, Name, Resolver
+
+_FAILURES = {Reason.RESOLVER_FAILED, *PARTIAL_LOOKUPS}
+_CONTROL_ZONES = 5
+
+
+class FailedLookups:
+    """Holds back each result whose lookup failed, until it is known whose fault that is."""
+
+    def __init__(
+        self, resolver: Callable[[], Resolver], working_hosts: Callable[[], Iterable[str]]
+    ) -> None:
+        self.waiting: list[Result] = []
+        self.resolver_faults = 0
+        self._new_resolver, self._working_hosts = resolver, working_hosts
+        self._label = f"portchecks-{secrets.token_hex(6)}"
+        self._answers: dict[Name, Answer | None] = {}
+        self._retries: dict[str, Name] = {}  # By zone.
+
+    def pass_on(self, results: Iterable[Result]) -> list[Result]:
+        """Those of these and of earlier results that can be recorded now. It never blocks."""
+        ready: list[Result] = []
+        for result in results:
+            (self.waiting if _depends_on_a_failed_lookup(result) else ready).append(result)
+        if self.waiting:
+            self._answers.update(self._resolver.collect())
+            held, self.waiting = self.waiting, []
+            for result in held:
+                (ready if self._attribute(result) else self.waiting).append(result)
+        return ready
+
+    def close(self) -> None:
+        if self._answers:
+            self._resolver.close()
+
+    @cached_property
+    def _resolver(self) -> Resolver:
+        return self._new_resolver()
+
+    @cached_property
+    def _working_zones(self) -> list[str]:
+        zones = (_zone(host) for host in self._working_hosts() if "." in host)
+        return list(dict.fromkeys(zones))[:_CONTROL_ZONES]
+
+    def _attribute(self, result: Result) -> bool:
+        """Returns whether the answers that decide it are in."""
+        name, failure = result.probe.name, result.observations[0]
+        if (resolver_works := self._resolver_works(name.host)) is None:
+            return False
+        # Asked again after the controls, or a resolver that has just come back would blame it.
+        is_broken = resolver_works and self._fails(self._retries.setdefault(_zone(name.host), name))
+        if is_broken is None:
+            return False
+        if not is_broken:
+            result.observations[0] = failure._replace(reason=Reason.RESOLVER_FAILED)
+        elif failure.reason is Reason.RESOLVER_FAILED:
+            result.observations[0] = failure._replace(reason=Reason.LOOKUP_FAILED)
+        if not resolver_works:
+            self.resolver_faults += 1
+        return True
+
+    def _resolver_works(self, host: str) -> bool | None:
+        """In the host's top-level domain, or else in half of the zones that worked lately."""
+        top_level = host.rpartition(".")[2] if "." in host else ""
+        top_fails, *zones_fail = (
+            self._fails(Name(f"{self._label}.{zone}".rstrip("."), Family.IPV4))
+            for zone in (top_level, *self._working_zones)
+        )
+        # A resolver inside a closed network knows no top-level domain, but knows its own zones.
+        if top_fails is False or 2 * zones_fail.count(False) >= max(1, len(zones_fail)):
+            return True
+        return None if None in (top_fails, *zones_fail) else False
+
+    def _fails(self, name: Name) -> bool | None:
+        """None until the answer is in."""
+        if name not in self._answers:
+            self._answers[name] = None
+            self._resolver.ask(name)
+        answer = self._answers[name]
+        return None if answer is None else answer.problem in _FAILURES
+
+
+def _depends_on_a_failed_lookup(result: Result) -> bool:
+    reason = result.observations[0].reason  # What has no address sorts first.
+    if reason in PARTIAL_LOOKUPS:
+        return result.probe.expected == Expected.CLOSED
+    return reason is Reason.RESOLVER_FAILED
+
+
+def _zone(host: str) -> str:
+    """Near enough: its last two labels."""
+    return ".".join(host.split(".")[-2:])

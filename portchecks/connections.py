@@ -1,0 +1,77 @@
+"""Bounds the database connections of a web process, where each request has its own.
+
+A request takes a turn before it may connect. Without that, a burst of requests would use up
+PostgreSQL's connections, which the workers need too.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import connection
+
+MAX_CONNECTIONS = 30
+# So that requests which wait for one team's lock leave turns for the other teams.
+MAX_CONNECTIONS_PER_TEAM = 6
+
+_of_process = threading.Semaphore(MAX_CONNECTIONS)
+_of_team = defaultdict[int, threading.Semaphore](
+    lambda: threading.Semaphore(MAX_CONNECTIONS_PER_TEAM)
+)
+_of_team_lock = threading.Lock()
+
+
+class _Held(threading.local):
+    def __init__(self) -> None:
+        self.turns: list[threading.Semaphore] = []  # In the order in which to wait for them.
+
+
+_held = _Held()
+
+
+@contextmanager
+def turn() -> Iterator[None]:
+    _of_process.acquire()
+    _held.turns = [_of_process]
+    try:
+        yield
+    finally:
+        _give_up()
+
+
+def take_teams_turn(team_id: int, seconds: float) -> bool:
+    """Inside `turn`, and until its end. Returns whether one came in time."""
+    if not _held.turns:
+        return True
+    with _of_team_lock:
+        of_team = _of_team[team_id]
+    if not (came := of_team.acquire(blocking=False)):
+        with released():
+            came = of_team.acquire(timeout=seconds)
+    if came:
+        _held.turns.insert(0, of_team)
+    return came
+
+
+@contextmanager
+def released() -> Iterator[None]:
+    """For waiting, with neither a connection nor a turn."""
+    turns = _give_up()
+    try:
+        yield
+    finally:
+        for each in turns:
+            each.acquire()
+            _held.turns.append(each)
+
+
+def _give_up() -> list[threading.Semaphore]:
+    turns, _held.turns = _held.turns, []
+    try:
+        if not connection.in_atomic_block:
+            connection.close()
+    finally:
+        for each in turns:
+            each.release()
+    return turns

@@ -1,0 +1,118 @@
+"""While one team's edit holds its rows, on PostgreSQL. On SQLite, every writer waits for it."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from django.db import connection, transaction
+
+from monitoring.batch import Report
+from monitoring.clock import now_ms
+from monitoring.lanes import MINUTELY
+from portchecks.alerts.models import Incident
+from portchecks.inventory import writes
+from portchecks.inventory.models import Check, Schedule
+from portchecks.probing import dispatch, running
+from portchecks.probing.models import Batch, Throttle
+from portchecks.probing.writer import BatchWriter
+from tests.support.probes import REFUSED, result
+from tests.support.waiting import wait_for
+
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres_only]
+
+
+def on_own_connection(action):
+    try:
+        return action()
+    finally:
+        connection.close()
+
+
+@contextmanager
+def uncommitted(edit):
+    made, may_commit = threading.Event(), threading.Event()
+
+    @transaction.atomic
+    def hold():
+        edit()
+        made.set()
+        may_commit.wait()
+
+    with ThreadPoolExecutor(3) as threads:
+        holding = threads.submit(on_own_connection, hold)
+        try:
+            wait_for(lambda: made.is_set() or holding.done(), "the edit")
+            yield lambda action: threads.submit(on_own_connection, action)
+        finally:
+            may_commit.set()
+        holding.result()
+
+
+def someone_waits_for_a_lock():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
+        return cursor.fetchone()[0]
+
+
+@pytest.fixture
+def checks(team, other_team, closed_port, monkeypatch):
+    monkeypatch.setattr(dispatch, "wake_worker", lambda batch: None)
+    servers = [writes.create_server(each, host="127.0.0.1") for each in (team, other_team)]
+    return [writes.create_checks(each, [closed_port.port], confirmations=1)[0] for each in servers]
+
+
+def retime(team):
+    return lambda: writes.set_interval(team, Check.objects.of(team), 300)
+
+
+def test_check_now_during_an_edit_holds_up_no_tick(team, checks):
+    own, other = checks
+    dispatch.dispatch_for(other)  # So that the request has to go to the schedule.
+    Schedule.objects.update(next_slot_ms=now_ms() - 5000)
+    with uncommitted(retime(team)) as meanwhile:
+        meanwhile(lambda: dispatch.check_now(Check.objects.filter(pk=own.pk)))
+        wait_for(someone_waits_for_a_lock, "the request to wait for the edit")
+        meanwhile(lambda: dispatch.tick(MINUTELY.queue)).result(60)
+        assert {pk for pk, _ in Batch.objects.get(on_demand=False).entries} == {other.pk}
+        assert Throttle.objects.values_list("team_id", "limit").get() == (team.pk, "edit")
+
+
+def test_a_request_that_lingers_after_check_now_holds_up_no_tick(checks):
+    Schedule.objects.update(next_slot_ms=now_ms())
+    own = Check.objects.filter(pk=checks[0].pk)
+    with uncommitted(lambda: dispatch.check_now(own)) as meanwhile:
+        meanwhile(lambda: dispatch.tick(MINUTELY.queue)).result(60)
+        assert Batch.objects.get().size == 2
+
+
+def test_after_a_step_of_the_clock_a_tick_waits_for_no_edit(team, checks):
+    ahead = now_ms() + 86_400_000
+    Schedule.objects.update(next_slot_ms=ahead, extra_due_ms=ahead)
+    with uncommitted(retime(team)) as meanwhile:
+        meanwhile(lambda: dispatch.tick(MINUTELY.queue)).result(60)
+        assert Schedule.objects.get(pk=checks[1].pk).next_slot_ms < ahead
+
+
+def test_a_lock_in_one_teams_way_keeps_out_only_its_results(checks):
+    """Renaming a server blocks every new row that refers to it, such as an incident."""
+    results = [
+        result(REFUSED, check_id=c.pk, team_id=c.server.team_id, confirmations=1, due_ms=now_ms())
+        for c in checks
+    ]
+    writer = BatchWriter(dispatch.dispatch_for(checks[0]))
+    with uncommitted(lambda: writes.update_server(checks[0].server, name="new")) as meanwhile:
+        meanwhile(lambda: writer.take(Report(results, {}))).result(60)
+        assert (Incident.objects.get().port_check, writer.unsaved) == (checks[1], 1)
+    wait_for(lambda: writer.take(Report([], {})) or not writer.unsaved, "the other result")
+    assert Incident.objects.count() == 2
+
+
+def test_a_batch_does_not_outstay_its_time_for_an_edit(team, checks, monkeypatch):
+    monkeypatch.setattr(running, "LONGEST_BATCH_SECONDS", 2)
+    Schedule.objects.update(next_slot_ms=now_ms())
+    dispatch.tick(MINUTELY.queue)
+    with uncommitted(retime(team)) as meanwhile:
+        meanwhile(lambda: running.run_batch(Batch.objects.get().pk, "test")).result(60)
+        assert Batch.objects.values_list("state", "probes").get() == ("done", 1)
+        assert Throttle.objects.values_list("team_id", "limit").get() == (team.pk, "edit")

@@ -1,0 +1,190 @@
+"""A team that asks for more than its share is the only one that is late, and is told why."""
+
+import pytest
+
+from monitoring.clock import now_ms
+from monitoring.lanes import MINUTELY
+from portchecks.inventory import writes
+from portchecks.inventory.models import Check, CheckState, Schedule
+from portchecks.operations.health import lane_health
+from portchecks.operations.models import Worker
+from portchecks.operations.tasks import tick as tick_task
+from portchecks.probing import dispatch, running, scheduling, writer
+from portchecks.probing.models import Batch, Throttle
+from tests.support.probes import OPEN, result
+
+
+def add(team, host, ports, **fields):
+    server = writes.create_server(team, host=host, name=f"server {team.servers.count()}")
+    return writes.create_checks(server, ports, **fields)
+
+
+def make_slots_due(checks, ago_ms=0):
+    Schedule.objects.filter(pk__in=[check.pk for check in checks]).update(
+        next_slot_ms=now_ms() - ago_ms, extra_due_ms=None
+    )
+
+
+def run_tick():
+    dispatch.tick(MINUTELY.queue)
+    batch = Batch.objects.latest("pk")
+    running.run_batch(batch.pk, "test")
+    batch.refresh_from_db()
+    return batch
+
+
+def probed(team):
+    return Check.objects.of(team).exclude(state__probed_at_ms=None).count()
+
+
+def throttles():
+    return set(Throttle.objects.current().values_list("team_id", "limit"))
+
+
+def claimed(team):
+    ids = {check_id for batch in Batch.objects.all() for check_id, _ in batch.entries}
+    return Check.objects.of(team).filter(pk__in=ids).count()
+
+
+@pytest.fixture
+def short_batches(monkeypatch):
+    """What has not started after a second is handed back."""
+    monkeypatch.setattr("monitoring.batch.DEADLINE_SECONDS", 0)
+    monkeypatch.setattr(running, "START_GRACE_SECONDS", 1)
+
+
+@pytest.fixture
+def few_sockets(clock, team, other_team, silent_port, listener, short_batches, monkeypatch):
+    monkeypatch.setattr("monitoring.batch.socket_budget", lambda: 20)
+    noisy = [
+        add(team, "127.0.0.1", [silent_port.port], timeout=4, interval=1800)[0] for _ in range(30)
+    ]
+    make_slots_due(noisy, ago_ms=1)
+    make_slots_due(add(other_team, "127.0.0.1", [listener.port], interval=1800))
+
+
+def test_silent_ports_take_only_their_teams_share_of_the_sockets(few_sockets, team, other_team):
+    batch = run_tick()
+    assert (probed(team), probed(other_team)) == (10, 1)
+    assert (batch.state, batch.attempts) == ("done", 1)
+    assert throttles() == {(team.pk, "sockets")}
+
+
+def test_what_was_held_back_is_probed_by_later_ticks(few_sockets, clock, team):
+    run_tick()
+    clock.shift(5)
+    run_tick()
+    assert probed(team) == 30
+    assert Schedule.objects.filter(next_slot_ms__lt=now_ms()).count() == 0
+
+
+def test_slow_names_take_only_their_teams_share_of_the_lookups(
+    clock, team, other_team, nameserver, listener, short_batches, monkeypatch
+):
+    monkeypatch.setattr("monitoring.batch.MAX_LOOKUPS", 10)
+    monkeypatch.setattr(running, "START_GRACE_SECONDS", 3)
+    slow = [f"host-{number}.slow.test" for number in range(30)]
+    nameserver.records = dict.fromkeys([*slow, "quick.test"], ("127.0.0.1",))
+    nameserver.delays = dict.fromkeys(slow, 60)
+    make_slots_due([add(team, host, [listener.port])[0] for host in slow], ago_ms=1)
+    make_slots_due(add(other_team, "quick.test", [listener.port]))
+    run_tick()
+    assert probed(other_team) == 1
+    assert sum(host in nameserver.asked for host in slow) == 5
+    assert throttles() == {(team.pk, "lookups")}
+
+
+@pytest.fixture
+def small_batches(clock, team, other_team, monkeypatch):
+    """Far more is due than a tick takes, and the noisy team's has waited longest."""
+    monkeypatch.setattr(dispatch, "MAX_BATCH_SIZE", 50)
+    monkeypatch.setattr(dispatch, "_SPLIT_ABOVE", 25)
+    make_slots_due(add(team, "127.0.0.1", range(1, 251), interval=1800), ago_ms=60_000)
+    make_slots_due(add(other_team, "127.0.0.1", range(1, 11), interval=1800))
+
+
+def test_teams_take_turns_for_a_full_tick(small_batches, team, other_team):
+    dispatch.tick(MINUTELY.queue)
+    assert (claimed(team), claimed(other_team), Batch.objects.count()) == (40, 10, 1)
+    assert throttles() == {(team.pk, "time")}
+
+
+def test_more_workers_take_more(small_batches, team):
+    for pid in (1, 2):
+        times = {"started_ms": now_ms(), "seen_ms": now_ms()}
+        Worker.objects.create(queue=MINUTELY.queue, pid=pid, concurrency=6, **times)
+    tick_task(MINUTELY.queue)
+    assert (claimed(team), Batch.objects.count()) == (90, 2)
+
+
+def test_one_teams_backlog_is_named_and_is_not_the_lanes(small_batches):
+    dispatch.tick(MINUTELY.queue)
+    lane = lane_health()[0]
+    assert not lane.facts.is_behind
+    assert [(each["team"], each["limit"]) for each in lane.as_json()["throttled_teams"]] == [
+        ("acme", "time")
+    ]
+
+
+def test_only_that_team_sees_a_banner(small_batches, client, owner, outsider, clock):
+    def page(user, path, **headers):
+        client.force_login(user)
+        return client.get(path, headers=headers).text
+
+    dispatch.tick(MINUTELY.queue)
+    for headers in ({}, {"HX-Request": "true"}):
+        assert "share of the probing" in page(owner, "/teams/acme/", **headers)
+        assert 'alert-warning">' not in page(outsider, "/teams/other/", **headers)
+    outsider.is_staff = True
+    outsider.save()
+    assert "Probes of the team acme" in page(outsider, "/operations/")
+
+    clock.shift(60)
+    assert "probes are late" not in page(owner, "/teams/acme/")
+    assert "share of the probing" in page(owner, "/teams/acme/punctuality/")
+
+
+def test_when_most_teams_are_held_back_the_lane_is_too_small(small_batches, other_team, clock):
+    def keep_ticking():
+        for _ in range(8):
+            Batch.objects.all().delete()
+            Schedule.objects.update(next_slot_ms=now_ms() - 5000)
+            dispatch.tick(MINUTELY.queue)
+            clock.shift(5)
+        return lane_health()[0].facts.work.contained_troubles
+
+    assert keep_ticking() == []
+    add(other_team, "127.0.0.1", range(1, 101), interval=1800)
+    assert keep_ticking() == ["Overloaded: it cannot keep up with 2 of its 2 teams."]
+
+
+def test_a_backlog_of_extra_probes_is_explained(clock, team, monkeypatch):
+    monkeypatch.setattr("portchecks.probing.claims.EXTRAS_PER_SECOND", 20)
+    add(team, "127.0.0.1", range(1, 251), interval=1800)
+    Schedule.objects.update(extra_due_ms=now_ms() - 9000, next_slot_ms=now_ms() + 900_000)
+    dispatch.tick(MINUTELY.queue)
+    assert throttles() == {(team.pk, "extras")}
+
+
+def test_a_small_teams_results_are_stored_first(clock, team, other_team, monkeypatch):
+    monkeypatch.setattr(writer, "_MAX_RESULTS_PER_WRITE", 10)
+    checks = add(team, "127.0.0.1", range(1, 101)) + add(other_team, "127.0.0.1", [1])
+    results = [
+        result(OPEN, check_id=check.pk, team_id=check.server.team_id, due_ms=now_ms())
+        for check in checks
+    ]
+    writes_seen, record = [], writer.record
+    monkeypatch.setattr(
+        writer, "record", lambda own, *more: writes_seen.append(own) or record(own, *more)
+    )
+    writer.BatchWriter(dispatch.dispatch_for(checks[0])).take(running.Report(results, {}))
+    assert results[-1] in writes_seen[0]
+    assert CheckState.objects.get(pk=checks[-1].pk).observed == "open"
+
+
+@pytest.mark.parametrize(("already", "asked", "due"), [(None, 5, 5), (2, 5, 2), (5, 2, 2)])
+def test_the_earlier_of_two_requests_stands(add_check, already, asked, due):
+    add_check(1)
+    Schedule.objects.update(extra_due_ms=already)
+    scheduling.make_due(Schedule.objects.all(), asked)
+    assert Schedule.objects.get().extra_due_ms == due

@@ -11,6 +11,7 @@ from portchecks.operations.models import Worker
 from portchecks.operations.tasks import tick as tick_task
 from portchecks.probing import dispatch, running, scheduling, writer
 from portchecks.probing.models import Batch, Throttle
+from portchecks.web.live.polling import Versions
 from tests.support.probes import OPEN, result
 
 
@@ -142,6 +143,18 @@ def test_only_that_team_sees_a_banner(small_batches, client, owner, outsider, cl
     clock.shift(60)
     assert "probes are late" not in page(owner, "/teams/acme/")
     assert "share of the probing" in page(owner, "/teams/acme/punctuality/")
+
+
+def test_open_pages_learn_when_the_banner_comes_and_goes(small_batches, team, other_team, clock):
+    CheckState.objects.update(fresh_until_ms=now_ms() + 3_600_000)
+    versions, teams = Versions(), [team.pk, other_team.pk]
+    before = versions.read(teams)
+    dispatch.tick(MINUTELY.queue)
+    assert [pk for pk, version in versions.read(teams).items() if version != before[pk]] == [
+        team.pk
+    ]
+    clock.shift(60)
+    assert versions.read(teams) == before
 
 
 def test_when_most_teams_are_held_back_the_lane_is_too_small(small_batches, other_team, clock):

@@ -14,6 +14,8 @@ from portchecks.connections import MAX_CONNECTIONS_PER_TEAM
 from portchecks.probing.gate import MAX_GATES_PER_TEAM
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 REQUESTS = 120
 CLIENTS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'"
 

@@ -1,5 +1,6 @@
 """What one look at the database tells all open tabs, however many there are."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from monitoring.clock import now_ms
 from portchecks.accounts.models import Activity, Membership
 from portchecks.inventory.models import CheckState
 from portchecks.operations.models import Alarm
+from portchecks.probing.models import Throttle
 
 # No check turns stale sooner than this after it was probed or planned.
 _LONGEST_UNCHECKED_MS = 25_000
@@ -32,10 +34,16 @@ class Versions:
 
     def read(self, team_ids: Collection[int]) -> dict[int, str]:
         stamps = dict(Activity.objects.filter(team__in=team_ids).values_list("team", "stamp"))
-        alarms = ",".join(sorted(Alarm.objects.filter(healthy=False).values_list("pk", flat=True)))
+        alarms = Alarm.objects.filter(healthy=False, is_contained=False)
+        lanes = sorted(alarms.values_list("pk", flat=True))
+        limits = defaultdict(set)
+        throttles = Throttle.objects.current().filter(team_id__in=team_ids)
+        for team, limit in throttles.values_list("team_id", "limit"):
+            limits[team].add(limit)
         self._staleness = {team: self._stale(team, stamps.get(team, 0)) for team in team_ids}
         return {
-            team: f"{stamp} {stale} {alarms}" for team, (stale, stamp, _) in self._staleness.items()
+            team: f"{stamp} {stale} {','.join([*lanes, *sorted(limits[team])])}"
+            for team, (stale, stamp, _) in self._staleness.items()
         }
 
     def _stale(self, team_id: int, stamp: int) -> tuple[int, int, int]:

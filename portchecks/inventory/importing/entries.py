@@ -1,5 +1,6 @@
 """What the reader of any format hands on: entries, and what it found wrong on the way."""
 
+import reprlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -8,7 +9,11 @@ from portchecks.inventory.validation import Fields
 
 MAX_FILE_MB = 50
 MAX_CHECKS_PER_FILE = 500_000
+# Room for a title, and for an empty line after every check.
+MAX_LINES = 2 * MAX_CHECKS_PER_FILE + 100
 MAX_PROBLEMS = 1000
+MAX_FIELD_LENGTH = 4096
+_MAX_SENTENCE_LENGTH = 1000
 
 
 class Entry(NamedTuple):
@@ -46,16 +51,28 @@ class Diagnostics:
     notes: list[Remark] = field(default_factory=list)
 
     def problem(self, line: int | None, sentence: str) -> None:
-        self.problems.append(Remark(line, sentence))
+        self.problems.append(_remark(line, sentence))
         if len(self.problems) >= MAX_PROBLEMS:
             stop = Remark(None, f"Stopped looking after {MAX_PROBLEMS:,} problems.")
             raise ImportRefused([stop, *self.problems])
 
     def note(self, line: int | None, sentence: str) -> None:
         if len(self.notes) < MAX_PROBLEMS:
-            self.notes.append(Remark(line, sentence))
+            self.notes.append(_remark(line, sentence))
         elif len(self.notes) == MAX_PROBLEMS:
             self.notes.append(Remark(None, "More was skipped or changed than is listed here."))
+
+
+def _remark(line: int | None, sentence: str) -> Remark:
+    """It may quote the file, and JSON can spell half a surrogate pair, which no page can show."""
+    return Remark(line, sentence[:_MAX_SENTENCE_LENGTH].encode(errors="replace").decode())
+
+
+def short_enough(field_text: str) -> str:
+    """Normalising sorts a run of accents in quadratic time, so this comes before any parser."""
+    if len(field_text) > MAX_FIELD_LENGTH:
+        raise ValueError(f"{reprlib.repr(field_text)} has over {MAX_FIELD_LENGTH:,} characters.")
+    return field_text
 
 
 class Grouping(NamedTuple):

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-import charset_normalizer
-
 from portchecks.inventory.importing.entries import (
     MAX_FILE_MB,
     Diagnostics,
@@ -18,6 +16,7 @@ from portchecks.inventory.importing.readers import (
     delimited,
     file_sd,
     gatus,
+    json_tree,
     kuma,
     masscan,
     nmap,
@@ -25,16 +24,17 @@ from portchecks.inventory.importing.readers import (
     plain,
     trees,
     workbook,
+    xlsx,
+    yaml_tree,
 )
+from portchecks.inventory.importing.text import Text
 
 MAX_FILE_BYTES = MAX_FILE_MB * 2**20
-_SNIFFED_CHARACTERS = 200_000
+# A pattern that starts at each line must not cross lines there, or blank ones take quadratic time.
 _YAML = re.compile(
-    r"^(?:servers|endpoints|profiles|maintenance):(?:\s|$)|^\s*-\s+\{?(?:targets|labels):",
+    r"^(?:servers|endpoints|profiles|maintenance):(?:\s|$)|^[^\S\n]*-\s+\{?(?:targets|labels):",
     re.MULTILINE,
 )
-# It comes along when text is copied from Markdown.
-_FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)
 _JSON = re.compile(r"\s*(?:\{|\[\s*[{\]])")
 
 
@@ -50,14 +50,13 @@ def read_entries(
         return kuma.read_database(path, diagnostics)
     if len(data) > MAX_FILE_BYTES:
         raise ImportRefused.because(f"The file is larger than the limit of {MAX_FILE_MB} MB.")
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(xlsx.SIGNATURE):
         return workbook.read_workbook(data, diagnostics)
-    return _read_text(_as_text(data), diagnostics, setup)
+    return _read_text(Text(data), diagnostics, setup)
 
 
-def _read_text(text: str, diagnostics: Diagnostics, setup: Setup) -> Iterator[Entry]:
-    text = _FENCE.sub("", text)
-    start = text[:_SNIFFED_CHARACTERS].replace("\r", "\n")
+def _read_text(text: Text, diagnostics: Diagnostics, setup: Setup) -> Iterator[Entry]:
+    start = text.start().replace("\r", "\n")
     if delimited.has_header(start):
         return delimited.read_delimited(text, diagnostics)
     if start.lstrip().startswith("<"):
@@ -69,16 +68,16 @@ def _read_text(text: str, diagnostics: Diagnostics, setup: Setup) -> Iterator[En
     if _JSON.match(start):
         if masscan.JSON.match(start):
             return masscan.read_json(text, diagnostics)
-        return _read_tree(trees.load_json(text), diagnostics, setup)
+        return _read_tree(json_tree.load_json(text), diagnostics, setup)
     if _YAML.search(start):
-        return _read_tree(trees.load_yaml(text), diagnostics, setup)
+        return _read_tree(yaml_tree.load_yaml(text), diagnostics, setup)
     if plain.looks_like_it(start):
         return plain.read_lines(text, diagnostics)
     return delimited.read_delimited(text, diagnostics)  # It says what a header should look like.
 
 
 def _read_tree(tree: object, diagnostics: Diagnostics, setup: Setup) -> Iterator[Entry]:
-    if isinstance(tree, list):
+    if trees.is_list(tree):
         return file_sd.read(tree, diagnostics)
     if isinstance(tree, dict) and "monitorList" in tree:
         return kuma.read_monitors(trees.mappings(tree, "monitorList"), diagnostics)
@@ -87,20 +86,3 @@ def _read_tree(tree: object, diagnostics: Diagnostics, setup: Setup) -> Iterator
     if isinstance(tree, dict) and "servers" in tree:
         return own_yaml.read(tree, diagnostics, setup)
     raise ImportRefused.because("The file has no list of servers, endpoints, monitors or targets.")
-
-
-def _as_text(data: bytes) -> str:
-    # Hosts and labels are not prose, so the sample that is scored as prose is kept to one byte.
-    # What decides is then the byte order mark, and whether the whole file is valid UTF-8.
-    match = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None or "\0" in str(match):
-        raise ImportRefused.because(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8."
-        )
-    return str(match)

@@ -1,32 +1,36 @@
 """Reads CSV, whichever separator it was saved with."""
 
 import csv
-import re
 from collections.abc import Iterator
 from itertools import islice
 
 from portchecks.inventory.importing.entries import (
     MAX_CHECKS_PER_FILE,
+    MAX_LINES,
     Diagnostics,
     Entry,
     ImportRefused,
 )
 from portchecks.inventory.importing.readers.columns import count_known, is_header
-from portchecks.inventory.importing.readers.table import HEADER_WITHIN_ROWS, Row, read_table
+from portchecks.inventory.importing.readers.table import (
+    HEADER_WITHIN_ROWS,
+    MAX_CELLS_IN_A_ROW,
+    Row,
+    read_table,
+    too_wide,
+)
+from portchecks.inventory.importing.text import MAX_LINE_LENGTH, Text
 
 _SEPARATORS = ",;\t|"
-# Room for an empty line after every check.
-_MAX_LINES = 2 * (MAX_CHECKS_PER_FILE + HEADER_WITHIN_ROWS)
-_MAX_LINE_LENGTH = 100_000
-_LINE = re.compile(r"[^\r\n]+(?:\r*\n|\r)?|\r\n?|\n")
+_MAX_ROW_LENGTH = 1_000_000  # Quoted line breaks let a row go on for many lines.
 
 
-def read_delimited(text: str, diagnostics: Diagnostics) -> Iterator[Entry]:
-    if max(text.count("\n"), text.count("\r")) > _MAX_LINES:
+def read_delimited(text: Text, diagnostics: Diagnostics) -> Iterator[Entry]:
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise ImportRefused.because(
             f"The file has too many lines. The limit is {MAX_CHECKS_PER_FILE:,} checks."
         )
-    return read_table(_rows(text, _separator(text), diagnostics), diagnostics)
+    return read_table(_rows(text, _separator(text.start()), diagnostics), diagnostics)
 
 
 def has_header(start: str) -> bool:
@@ -37,9 +41,7 @@ def has_header(start: str) -> bool:
 
 def _separator(text: str) -> str:
     """The one that splits some early line into the most column names."""
-    lines = list(
-        islice(filter(str.strip, text[:_MAX_LINE_LENGTH].splitlines()), HEADER_WITHIN_ROWS)
-    )
+    lines = list(islice(filter(str.strip, text[:MAX_LINE_LENGTH].splitlines()), HEADER_WITHIN_ROWS))
     return max(
         _SEPARATORS,
         key=lambda separator: max(
@@ -48,33 +50,31 @@ def _separator(text: str) -> str:
     )
 
 
-def lines_of(text: str) -> Iterator[str]:
-    for number, line in enumerate(_LINE.finditer(text), start=1):
-        if line.end() - line.start() > _MAX_LINE_LENGTH:
-            raise ImportRefused.because(f"It has over {_MAX_LINE_LENGTH:,} characters.", number)
-        if number > 2 * _MAX_LINES:
-            raise ImportRefused.because("The file has too many lines.")
-        yield line[0]
-
-
-def _rows(text: str, separator: str, diagnostics: Diagnostics) -> Iterator[Row]:
+def _rows(text: Text, separator: str, diagnostics: Diagnostics) -> Iterator[Row]:
     # The strict mode of csv would refuse a space after a quote. The lenient one lets an open
     # quote swallow the rest of the file, which shows as a row that ends only when the lines do.
-    ran_out = False
+    ran_out, line, row_length = False, 1, 0
 
     def lines() -> Iterator[str]:
-        nonlocal ran_out
-        yield from lines_of(text)
+        nonlocal ran_out, row_length
+        for each in text.lines():
+            row_length += len(each)
+            if row_length > _MAX_ROW_LENGTH:
+                raise ImportRefused.because(
+                    f"The row has over {_MAX_ROW_LENGTH:,} characters.", line
+                )
+            yield each
         ran_out = True
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
-    line = 1
     try:
         for cells in reader:
             if ran_out:
                 break
+            if len(cells) > MAX_CELLS_IN_A_ROW:
+                raise too_wide(line)
             yield Row(line, cells)
-            line = reader.line_num + 1
+            line, row_length = reader.line_num + 1, 0
         else:
             return
     except csv.Error:

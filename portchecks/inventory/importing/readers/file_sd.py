@@ -1,19 +1,19 @@
 """The targets of a Prometheus file_sd file, in YAML or JSON. Labels are left out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from monitoring.hosts import parse_target
 from portchecks.inventory.importing.entries import Diagnostics, Entry
 from portchecks.inventory.importing.readers.foreign import Collector
-from portchecks.inventory.importing.readers.trees import line_of, text_of
+from portchecks.inventory.importing.readers.trees import is_list, line_of, text_of
 
 
-def read(groups: list[object], diagnostics: Diagnostics) -> Iterator[Entry]:
+def read(groups: Iterable[object], diagnostics: Diagnostics) -> Iterator[Entry]:
     collector = Collector(diagnostics)
     for group in groups:
         line = line_of(group)
         targets = group.get("targets", "none") or [] if isinstance(group, dict) else None
-        if not isinstance(targets, list):
+        if not is_list(targets):
             diagnostics.problem(line, "Each group of a file_sd file needs a list of targets.")
             continue
         for written in targets:

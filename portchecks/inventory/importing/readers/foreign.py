@@ -11,7 +11,7 @@ from portchecks.inventory.validation import MAX_LABEL_LENGTH, Fields
 class Collector:
     def __init__(self, diagnostics: Diagnostics) -> None:
         self._diagnostics = diagnostics
-        self._expected: dict[Target, str] = {}
+        self._expected: dict[str, str] = {}  # By endpoint.
 
     def check(
         self, line: int | None, target: Target, seconds: float | None = None, **options: object
@@ -19,12 +19,12 @@ class Collector:
         """Those tools may watch a port twice. The first counts, unless their states differ."""
         fields: Fields = dict(options)
         where = endpoint(target.host, target.port or 0)
-        if self._expected.get(target) == fields.get("expected", "open"):
+        if self._expected.get(where) == fields.get("expected", "open"):
             self.skip(line, where, "it is listed already")
             return
-        self._expected[target] = fields.get("expected", "open")
+        self._expected[where] = fields.get("expected", "open")
         if "label" in fields:
-            fields["label"] = " ".join(fields["label"].split())[:MAX_LABEL_LENGTH]
+            fields["label"] = _one_line(fields["label"], MAX_LABEL_LENGTH)
         if seconds is not None:
             fields["interval"] = max((i for i in INTERVALS if i <= seconds), default=INTERVALS[0])
             if fields["interval"] != seconds:
@@ -35,4 +35,8 @@ class Collector:
         yield Entry(line, {"host": target.host}, [target.port or 0], fields)
 
     def skip(self, line: int | None, what: str, why: str) -> None:
-        self._diagnostics.note(line, f"Skipped {' '.join(what.split())[:100]}: {why}.")
+        self._diagnostics.note(line, f"Skipped {_one_line(what, 100)}: {why}.")
+
+
+def _one_line(text: str, length: int) -> str:
+    return " ".join(text.split(maxsplit=length)[:length])[:length]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from monitoring.hosts import parse_target
-from portchecks.inventory.importing.entries import Diagnostics, Entry
+from portchecks.inventory.importing.entries import Diagnostics, Entry, short_enough
 from portchecks.inventory.importing.readers.foreign import Collector
-from portchecks.inventory.importing.readers.trees import line_of, mappings, text_of
+from portchecks.inventory.importing.readers.trees import as_list, line_of, mappings, text_of
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h|d)")
@@ -33,8 +33,7 @@ def _read_endpoint(item: dict[str, Any], collector: Collector) -> Iterator[Entry
     elif not (target := parse_target(url)).port:
         raise ValueError(f"{target.host} has no port.")
     else:
-        listed = item.get("conditions")
-        conditions = map(text_of, listed if isinstance(listed, list) else [listed])
+        conditions = map(text_of, as_list(item.get("conditions")))
         is_closed = any("".join(each.lower().split()) in _MUST_NOT_CONNECT for each in conditions)
         yield from collector.check(
             line,
@@ -47,6 +46,6 @@ def _read_endpoint(item: dict[str, Any], collector: Collector) -> Iterator[Entry
 
 
 def _seconds(text: str) -> float:
-    if _DURATION.sub("", text):
+    if _DURATION.sub("", short_enough(text)):
         raise ValueError(f"{text[:40]!r} is not a duration such as 5m or 1h30m.")
     return sum(float(number) * _UNITS[unit] for number, unit in _DURATION.findall(text))

@@ -30,10 +30,10 @@ def read_database(path: Path, diagnostics: Diagnostics) -> Iterator[Entry]:
                 raise ImportRefused.because("This database is not Uptime Kuma's.")
             columns = [column for column in _COLUMNS if column in known]
             query = f"SELECT {', '.join(columns)} FROM monitor LIMIT {MAX_CHECKS_PER_FILE + 1}"
-            monitors = [dict(zip(columns, row, strict=True)) for row in database.execute(query)]
+            monitors = (dict(zip(columns, row, strict=True)) for row in database.execute(query))
+            yield from read_monitors(monitors, diagnostics)
     except sqlite3.Error as error:
         raise ImportRefused.because(f"The database cannot be read: {error}.") from None
-    return read_monitors(monitors, diagnostics)
 
 
 def read_monitors(monitors: Iterable[dict[str, Any]], diagnostics: Diagnostics) -> Iterator[Entry]:

@@ -1,6 +1,6 @@
 """Portchecks's own YAML. What a server leaves out has its default: the file is the truth."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sized
 from contextlib import contextmanager
 from datetime import date, time
 from typing import Any
@@ -16,13 +16,16 @@ from portchecks.inventory.importing.entries import (
     Grouping,
     ImportRefused,
     Setup,
+    short_enough,
 )
 from portchecks.inventory.importing.readers.columns import READERS
-from portchecks.inventory.importing.readers.trees import line_of, mappings, text_of
+from portchecks.inventory.importing.readers.trees import as_list, line_of, mappings, text_of
 from portchecks.inventory.models import Profile, Server, Window
 from portchecks.inventory.validation import CHECK_DEFAULTS, CHECK_OPTIONS, Fields
 
 VERSION = 1
+MAX_PROFILES = 1000
+_MAX_LIST_LENGTH = 1000
 KEYS = {
     "file": ("version", "profiles", "servers", "maintenance"),
     "profile": ("name", "open", "closed", "interval"),
@@ -33,7 +36,7 @@ KEYS = {
 
 
 def read(tree: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Iterator[Entry]:
-    if str(tree.get("version") or VERSION) != str(VERSION):
+    if (tree.get("version") or VERSION) not in (VERSION, str(VERSION)):
         raise ImportRefused.because(f"This release reads version {VERSION} of the format.", 1)
     setup.is_whole = True
     with _reading("file", tree, diagnostics):
@@ -43,6 +46,7 @@ def read(tree: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Iterat
             fields = _profile(item, setup)
             _add_once(setup.profiles, fields["name"], (line_of(item), fields))
             setup.known_profiles[fields["name"]] = fields
+        _require_at_most(MAX_PROFILES, "profiles", setup.profiles, item)
     for item in mappings(tree, "servers"):
         with _reading("server", item, diagnostics):
             yield from _server(item, diagnostics, setup)
@@ -50,6 +54,7 @@ def read(tree: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Iterat
         with _reading("window", item, diagnostics):
             fields = _window(item)
             _add_once(setup.windows, fields["name"], (line_of(item), fields))
+        _require_at_most(maintenance.MAX_WINDOWS_PER_TEAM, "windows", setup.windows, item)
 
 
 @contextmanager
@@ -73,10 +78,17 @@ def _add_once(found: dict[str, Any], name: str, value: object) -> None:
     found[name] = value
 
 
+def _require_at_most(limit: int, noun: str, found: Sized, item: dict[str, Any]) -> None:
+    if len(found) > limit:
+        raise ImportRefused.because(
+            f"The file lists more than the limit of {limit:,} {noun}.", line_of(item)
+        )
+
+
 def _profile(item: dict[str, Any], setup: Setup) -> Fields:
     return validation.clean_profile(
         {
-            "name": text_of(item.get("name")),
+            "name": _text(item.get("name")),
             "open_ports": _ports(item.get("open")),
             "closed_ports": _ports(item.get("closed")),
             "interval": _value(item, "interval", setup.usual_interval),
@@ -85,10 +97,10 @@ def _profile(item: dict[str, Any], setup: Setup) -> Fields:
 
 
 def _server(item: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Iterator[Entry]:
-    host = normalise_host(text_of(item.get("host")))
-    name = validation.clean_name(text_of(item.get("name"))) or display_host(host)
+    host = normalise_host(_text(item.get("host")))
+    name = validation.clean_name(_text(item.get("name"))) or display_host(host)
     server = {"name": name, "host": host, "family": _value(item, "family", "both")}
-    profile = validation.clean_name(text_of(item.get("profile")))
+    profile = validation.clean_name(_text(item.get("profile")))
     if profile and profile not in setup.known_profiles:
         raise ValueError(f"There is no profile named {profile}.")
     tags = validation.clean_tags(
@@ -103,9 +115,10 @@ def _server(item: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Ite
         with _reading("check", check, diagnostics):
             if not (ports := _ports(check.get("port"))):
                 raise ValueError("The port is missing.")
+            values = {key: _value(check, key, None) for key in CHECK_OPTIONS}
+            given = {key: value for key, value in values.items() if value is not None}
             for port in ports:
-                usual = defaults_for(implied.get(port), setup.usual_interval)
-                options = {key: _value(check, key, usual[key]) for key in CHECK_OPTIONS}
+                options = defaults_for(implied.get(port), setup.usual_interval) | given
                 unlisted.discard(port)
                 yield Entry(line_of(check), server, [port], options)
     for port in sorted(unlisted):
@@ -120,16 +133,16 @@ def defaults_for(in_profile: tuple[str, int] | None, usual_interval: int) -> Fie
 
 
 def _window(item: dict[str, Any]) -> Fields:
-    server = validation.clean_name(text_of(item.get("server")))
+    server = validation.clean_name(_text(item.get("server")))
     window = Window(
-        name=text_of(item.get("name")),
+        name=_text(item.get("name")),
         server=Server(name=server) if server else None,
-        tag=text_of(item.get("tag")),
-        time_zone=text_of(item.get("time_zone")) or "UTC",
-        first_day=_parsed(date.fromisoformat, text_of(item.get("day")), "day, such as 2030-01-31"),
-        at=_parsed(time.fromisoformat, text_of(item.get("at")).zfill(5), "at, such as 03:00"),
-        minutes=_parsed(int, text_of(item.get("minutes")), "minutes, as a whole number"),
-        repeat=text_of(item.get("repeat")).lower() or "once",
+        tag=_text(item.get("tag")),
+        time_zone=_text(item.get("time_zone")) or "UTC",
+        first_day=_parsed(date.fromisoformat, _text(item.get("day")), "day, such as 2030-01-31"),
+        at=_parsed(time.fromisoformat, _text(item.get("at")).zfill(5), "at, such as 03:00"),
+        minutes=_parsed(int, _text(item.get("minutes")), "minutes, as a whole number"),
+        repeat=_text(item.get("repeat")).lower() or "once",
         weekdays=[
             _parsed(maintenance.WEEKDAYS.index, day.lower()[:3], "weekdays, such as mon")
             for day in _list(item.get("weekdays"))
@@ -147,13 +160,19 @@ def _parsed(parse: Callable[[str], Any], text: str, what: str) -> Any:
 
 
 def _value(item: dict[str, Any], key: str, default: object) -> Any:
-    text = text_of(item.get(key))
+    text = _text(item.get(key))
     # Only a spreadsheet's cell has an apostrophe to take off.
     return (text if key == "label" else READERS[key](text)) if text else default
 
 
+def _text(value: object) -> str:
+    return short_enough(text_of(value))
+
+
 def _list(value: object) -> list[str]:
-    return list(filter(None, map(text_of, value if isinstance(value, list) else [value])))
+    if len(items := as_list(value)) > _MAX_LIST_LENGTH:
+        raise ValueError(f"A list of ports, tags or days has at most {_MAX_LIST_LENGTH:,} items.")
+    return list(filter(None, map(_text, items)))
 
 
 def _ports(value: object) -> Collection[int]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from portchecks.inventory.importing.entries import Diagnostics, Entry, ImportRefused
+from portchecks.inventory.importing.entries import Diagnostics, Entry, ImportRefused, short_enough
 from portchecks.inventory.importing.readers.columns import (
     READERS,
     REQUIRED,
@@ -15,6 +15,7 @@ from portchecks.inventory.importing.readers.columns import (
 from portchecks.inventory.validation import CHECK_DEFAULTS, SERVER_DEFAULTS, Fields
 
 HEADER_WITHIN_ROWS = 50
+MAX_CELLS_IN_A_ROW = 16_384  # As many as a spreadsheet has columns.
 _EMPTY_CELLS = {**CHECK_DEFAULTS, "server": "", "family": SERVER_DEFAULTS["family"]}
 
 
@@ -38,17 +39,21 @@ def read_table(rows: Iterator[Row], diagnostics: Diagnostics) -> Iterator[Entry]
                 line, "It has more cells than the header. Put quotes around a list of ports."
             )
             continue
-        cells.extend([""] * (width - len(cells)))
         values = {}
         for column, at in places.items():
+            cell = cells[at] if at < len(cells) else ""
             try:
                 values[column] = (
-                    readers[column](cells[at]) if cells[at] else _EMPTY_CELLS.get(column)
+                    readers[column](short_enough(cell)) if cell else _EMPTY_CELLS.get(column)
                 )
             except ValueError as error:
                 diagnostics.problem(line, str(error))
         if entry := _entry(line, values, diagnostics, is_whole=len(values) == len(places)):
             yield entry
+
+
+def too_wide(line: int) -> ImportRefused:
+    return ImportRefused.because(f"The row has over {MAX_CELLS_IN_A_ROW:,} cells.", line)
 
 
 def _filled(rows: Iterator[Row]) -> Iterator[Row]:

@@ -1,21 +1,61 @@
-"""YAML and JSON as dicts, lists and text, within bounds. No scalar is interpreted here."""
+"""What YAML and JSON are read into: dicts, lists and scalars, within bounds."""
 
-import json
-from collections.abc import Iterator
-from typing import Any
-
-import yaml
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeGuard
 
 from portchecks.inventory.importing.entries import ImportRefused
+from portchecks.inventory.importing.packing import PackedList
 
 MAX_VALUES = 5_000_000
-_MAX_DEPTH = 50
-_NULLS = {"", "~", "null", "Null", "NULL"}
+_MAX_HELD_BYTES = 120 << 20
+_PACKED_FROM_BYTES = 1 << 20
 
 
 class Mapping(dict[str, Any]):
     __slots__ = ("line",)
     line: int
+
+
+class Budget:
+    """The memory that a tree takes while it is built. Long lists are packed, and take none."""
+
+    def __init__(self) -> None:
+        self.held = 0
+        self._kept = 0
+
+    def hold(self, size: int) -> None:
+        self.held += size
+        if self.held + self._kept > _MAX_HELD_BYTES:
+            raise ImportRefused.because(
+                "The file has too much in one mapping, or under anchors. Put it in lists."
+            )
+
+    def keep(self, size: int) -> None:
+        """For a value that stays in memory even if its list is packed."""
+        self._kept += size
+
+    def collect(self, items: Iterator[object]) -> Sequence[object]:
+        before, short = self.held, []
+        for item in items:
+            short.append(item)
+            if self.held - before > _PACKED_FROM_BYTES:
+                break
+        else:
+            return short
+        packed = PackedList[object](short)
+        self.held = before
+        for item in items:
+            packed.append(item)
+            self.held = before
+        return packed
+
+
+def is_list(value: object) -> TypeGuard[Sequence[Any]]:
+    return isinstance(value, list | PackedList)
+
+
+def as_list(value: object) -> Sequence[object]:
+    return value if is_list(value) else [value]
 
 
 def line_of(tree: object) -> int | None:
@@ -24,102 +64,22 @@ def line_of(tree: object) -> int | None:
 
 def text_of(value: object) -> str:
     """Raises ValueError."""
-    if isinstance(value, dict | list):
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, dict) or is_list(value):
         raise ValueError("A single value is needed here, not a list or a mapping.")
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value)
 
 
-def mappings(tree: dict[str, Any], key: str) -> list[dict[str, Any]]:
+def mappings(tree: dict[str, Any], key: str) -> Iterable[dict[str, Any]]:
     items = tree.get(key) or []
-    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        raise ImportRefused.because(f"{key} must be a list of mappings.", line_of(tree))
-    return items
+    for item in items if is_list(items) else [None]:
+        if not isinstance(item, dict):
+            raise ImportRefused.because(f"{key} must be a list of mappings.", line_of(tree))
+        yield item
 
 
-def load_json(text: str) -> object:
-    if sum(map(text.count, ",[{")) > MAX_VALUES:
-        raise _too_large()
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise ImportRefused.because(f"This is not valid JSON: {error.msg}.", error.lineno) from None
-    except (RecursionError, ValueError):
-        raise _too_large() from None
-
-
-def load_yaml(text: str) -> object:
-    """PyYAML's loaders would read 23:00 as 1380, lose line numbers, and expand any alias."""
-    try:
-        documents = _Builder(yaml.parse(text, yaml.CSafeLoader)).documents()
-    except yaml.YAMLError as error:
-        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", "bad text")
-        raise ImportRefused.because(
-            f"This is not valid YAML: {cause}.", mark and mark.line + 1
-        ) from None
-    if len(documents) > 1:
-        raise ImportRefused.because("The file holds several YAML documents. Import one at a time.")
-    return documents[0] if documents else None
-
-
-class _Builder:
-    def __init__(self, events: Iterator[Any]) -> None:
-        self._events = events
-        self._anchors: dict[str, tuple[object, int]] = {}  # With the number of values in each.
-        self._values = 0
-
-    def documents(self) -> list[object]:
-        built = [
-            self._build(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)
-        ]
-        return [document for document in built if document is not None]
-
-    def _build(self, event: Any, depth: int) -> object:
-        before, line = self._values, event.start_mark.line + 1
-        value: object
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise ImportRefused.because(f"No anchor is named {event.anchor}.", line)
-            value, size = self._anchors[event.anchor]
-            self._count(size, depth)
-            return value
-        self._count(1, depth)
-        if isinstance(event, yaml.ScalarEvent):
-            value = None if event.value in _NULLS and not event.style else event.value
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = list(self._children(depth))
-        else:
-            value = _mapping(self._children(depth), line)
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._values - before
-        return value
-
-    def _children(self, depth: int) -> Iterator[object]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield self._build(event, depth + 1)
-
-    def _count(self, values: int, depth: int) -> None:
-        self._values += values
-        if self._values > MAX_VALUES or depth > _MAX_DEPTH:
-            raise _too_large()
-
-
-def _mapping(children: Iterator[object], line: int) -> Mapping:
-    own, merged = Mapping(), Mapping()
-    for key, value in zip(children, children, strict=True):
-        if key == "<<":
-            for source in reversed(value if isinstance(value, list) else [value]):
-                merged.update(source if isinstance(source, dict) else {})
-        elif not isinstance(key, str) or key in own:
-            shown = key if isinstance(key, str) else "A key"
-            raise ImportRefused.because(f"{shown} is repeated here, or is not a word.", line)
-        else:
-            own[key] = value
-    merged.update(own)
-    merged.line = line
-    return merged
-
-
-def _too_large() -> ImportRefused:
+def too_large() -> ImportRefused:
     return ImportRefused.because(
         f"The file nests too deeply, or holds or expands to more than {MAX_VALUES:,} values."
     )

@@ -1,10 +1,12 @@
 """What the reader of any format hands on: entries, and what it found wrong on the way."""
 
+import hashlib
 import reprlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+from portchecks.inventory.importing.packing import PackedList
 from portchecks.inventory.validation import Fields
 
 MAX_FILE_MB = 50
@@ -76,6 +78,7 @@ def short_enough(field_text: str) -> str:
 
 
 class Grouping(NamedTuple):
+    server: str
     tags: list[str]
     profile: str
 
@@ -88,5 +91,17 @@ class Setup:
     usual_interval: int
     is_whole: bool = False  # Whether the file can speak of these things at all.
     profiles: dict[str, tuple[int | None, Fields]] = field(default_factory=dict)
-    servers: dict[str, Grouping] = field(default_factory=dict)
+    servers: PackedList[Grouping] = field(default_factory=PackedList)
     windows: dict[str, tuple[int | None, Fields]] = field(default_factory=dict)
+    _digests: set[bytes] = field(default_factory=set)  # Of the servers' names, and far smaller.
+
+    def add_server(self, grouping: Grouping) -> None:
+        self.servers.append(grouping)
+        self._digests.add(_digest(grouping.server))
+
+    def lists(self, server: str) -> bool:
+        return _digest(server) in self._digests
+
+
+def _digest(name: str) -> bytes:
+    return hashlib.blake2b(name.encode(), digest_size=15).digest()

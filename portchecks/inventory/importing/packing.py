@@ -46,6 +46,13 @@ class PackedList(Sequence[_Item]):
         for row in rows:
             self.append(row)
 
+    def rows(self, start: int = 0) -> Iterator[Any]:
+        """As they were added."""
+        for number in range(bisect_right(self._starts, start) - 1, len(self._starts)):
+            is_open = number == len(self._blocks)
+            block = self._open if is_open else pickle.loads(zlib.decompress(self._blocks[number]))
+            yield from map(pickle.loads, block[max(0, start - self._starts[number]) :])
+
     def __len__(self) -> int:
         return self._starts[-1] + len(self._open)
 
@@ -72,11 +79,7 @@ class PackedList(Sequence[_Item]):
     __hash__ = None  # type: ignore[assignment]
 
     def _from(self, start: int) -> Iterator[_Item]:
-        for number in range(bisect_right(self._starts, start) - 1, len(self._starts)):
-            is_open = number == len(self._blocks)
-            block = self._open if is_open else pickle.loads(zlib.decompress(self._blocks[number]))
-            rows = map(pickle.loads, block[max(0, start - self._starts[number]) :])
-            yield from map(self._build, rows) if self._build else rows
+        return map(self._build, self.rows(start)) if self._build else self.rows(start)
 
 
 def batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from monitoring.hosts import endpoint
 from portchecks.inventory.formatting import format_value
-from portchecks.inventory.importing.planning import Plan
+from portchecks.inventory.importing.plan import Plan
 from portchecks.inventory.models import Check, Server
 from portchecks.inventory.storage import Edit
 

@@ -1,6 +1,7 @@
 """Plans and stores what only our YAML holds: profiles, servers' tags and profiles, and windows."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from django.core.exceptions import ValidationError
 from django.forms import model_to_dict
@@ -9,7 +10,8 @@ from portchecks import bulk
 from portchecks.accounts import audit
 from portchecks.accounts.models import Team
 from portchecks.inventory import maintenance, profiles, storage, tagging, validation
-from portchecks.inventory.importing.entries import Diagnostics, Setup
+from portchecks.inventory.importing.entries import Diagnostics, Grouping, Setup
+from portchecks.inventory.importing.packing import PackedList
 from portchecks.inventory.models import Check, Profile, Server, Tag, Window
 from portchecks.inventory.validation import Fields
 
@@ -30,11 +32,11 @@ class SetupPlan:
     def __init__(self, team: Team, setup: Setup, diagnostics: Diagnostics, *, prune: bool) -> None:
         self._team, self._setup, self._diagnostics = team, setup, diagnostics
         self._prune = prune and setup.is_whole
-        self.changes: list[str] = []
+        self.changes = PackedList[str]()
         self._profiles: list[tuple[Profile | None, Fields]] = []
         self._windows: list[tuple[Window, Fields]] = []
-        self._regrouped: list[str] = []
-        self._gone: list[Profile | Window | Server] = []
+        self._regrouped = PackedList[Grouping]()
+        self._gone = PackedList[tuple[type[Profile | Window | Server], int, str]]()
         if setup.is_whole:
             self._plan_profiles()
             self._plan_servers()
@@ -45,38 +47,45 @@ class SetupPlan:
         if not self._setup.is_whole:
             return
         team = self._team
-        ids = dict(Server.objects.of(team).values_list("name", "pk"))
-        listed = [ids[name] for name in self._setup.servers]
         # The listed servers have their checks already, so a profile's change must pass them by.
-        for chunk in bulk.chunks(listed):
-            Server.objects.filter(pk__in=chunk).update(profile=None)
+        for page in self._with_ids(self._setup.servers):
+            Server.objects.filter(pk__in=list(page)).update(profile=None)
         for stored, fields in self._profiles:
             if stored:
                 profiles.update_profile(stored, **fields)
             else:
                 profiles.create_profile(team, **fields)
-        self._store_servers(ids)
+        self._store_servers()
         for window, fields in self._windows:
-            server = Server.objects.get(pk=ids[fields["server"]]) if fields["server"] else None
+            server = team.servers.get(name=fields["server"]) if fields["server"] else None
             # It may have gone with a pruned server.
             current = Window.objects.filter(pk=window.pk).first() or Window(team=team)
             maintenance.save_window(current, **fields | {"server": server})
-        for row in self._gone:
-            audit.record(team, "pruned", str(row._meta.verbose_name), row.name)
-            row.delete()
+        for model, pk, name in self._gone:
+            audit.record(team, "pruned", str(model._meta.verbose_name), name)
+            model.objects.filter(pk=pk).delete()
 
-    def _store_servers(self, ids: dict[str, int]) -> None:
-        wanted, following = self._setup.servers, defaultdict(list)
-        tagging.store({ids[name]: wanted[name].tags for name in self._regrouped})
-        for name, grouping in wanted.items():
-            following[grouping.profile].append(ids[name])
-        for name, server_ids in following.items():
-            profile = profiles.profile_named(self._team, name) if name else None
-            for chunk in bulk.chunks(server_ids):
-                Server.objects.filter(pk__in=chunk).update(profile=profile)
-                checks = Check.objects.filter(server__in=chunk)
-                storage.relink(list(checks.values_list("pk", flat=True)))
-        audit.record_bulk(self._team, "regrouped", "server", len(self._regrouped), self._regrouped)
+    def _store_servers(self) -> None:
+        for page in self._with_ids(self._regrouped):
+            tagging.store({pk: grouping.tags for pk, grouping in page.items()})
+        for page in self._with_ids(self._setup.servers):
+            following = defaultdict(list)
+            for pk, grouping in page.items():
+                following[grouping.profile].append(pk)
+            for name, ids in following.items():
+                profile = profiles.profile_named(self._team, name) if name else None
+                Server.objects.filter(pk__in=ids).update(profile=profile)
+            checks = Check.objects.filter(server__in=list(page))
+            storage.relink(list(checks.values_list("pk", flat=True)))
+        names = (grouping.server for grouping in self._regrouped)
+        audit.record_bulk(self._team, "regrouped", "server", len(self._regrouped), names)
+
+    def _with_ids(self, groupings: Sequence[Grouping]) -> Iterator[dict[int, Grouping]]:
+        """A page at a time, by the id of each server."""
+        for page in bulk.chunks(groupings):
+            servers = self._team.servers.filter(name__in=[each.server for each in page])
+            ids = dict(servers.values_list("name", "pk"))
+            yield {ids[each.server]: each for each in page}
 
     def _plan_profiles(self) -> None:
         stored = {profile.name: profile for profile in Profile.objects.of(self._team)}
@@ -93,43 +102,50 @@ class SetupPlan:
                     f", and the {old.servers.count():,} servers that follow it" if old else ""
                 )
                 self.changes.append(f"{'~' if old else '+'} profile {name}{followers}")
-        in_use = {grouping.profile for grouping in self._setup.servers.values()}
-        self._drop("profile", [each for name, each in stored.items() if name not in in_use])
+        in_use = {grouping.profile for grouping in self._setup.servers}
+        self._drop([each for name, each in stored.items() if name not in in_use])
 
     def _plan_servers(self) -> None:
-        servers = Server.objects.of(self._team)
-        tags = tagging.tags_by_server(Tag.objects.of(self._team))
-        stored = {
-            name: (tags[pk], profile or "")
-            for pk, name, profile in servers.values_list("pk", "name", "profile__name")
-        }
-        for name, grouping in self._setup.servers.items():
-            if grouping != stored.get(name, ([], "")):
-                self._regrouped.append(name)
-                if name in stored:
-                    tagged, profile = ", ".join(grouping.tags) or "none", grouping.profile or "none"
-                    self.changes.append(f"~ {name}: tags {tagged}; profile {profile}")
-        self._staying = self._setup.servers.keys() | (() if self._prune else stored.keys())
-        # Those that have checks are pruned with them.
-        self._drop(
-            "server",
-            [each for each in servers.filter(checks=None) if each.name not in self._staying],
-        )
+        for page in bulk.chunks(self._setup.servers):
+            servers = self._team.servers.filter(name__in=[each.server for each in page])
+            rows = list(servers.values_list("pk", "name", "profile__name"))
+            tags = tagging.tags_by_server(Tag.objects.filter(server__in=[row[0] for row in rows]))
+            stored = {name: Grouping(name, tags[pk], profile or "") for pk, name, profile in rows}
+            for grouping in page:
+                self._plan_grouping(grouping, stored.get(grouping.server))
+        if self._prune:
+            # Those that have checks are pruned with them.
+            bare = self._team.servers.filter(checks=None).order_by("pk")
+            for ids in bulk.chunks(list(bare.values_list("pk", flat=True))):
+                found = Server.objects.filter(pk__in=ids).order_by("pk")
+                self._drop([each for each in found if not self._setup.lists(each.name)])
+
+    def _plan_grouping(self, grouping: Grouping, stored: Grouping | None) -> None:
+        if grouping != (stored or Grouping(grouping.server, [], "")):
+            self._regrouped.append(grouping)
+            if stored:
+                tagged, profile = ", ".join(grouping.tags) or "none", grouping.profile or "none"
+                self.changes.append(f"~ {grouping.server}: tags {tagged}; profile {profile}")
+
+    def _stays(self, server: str) -> bool:
+        if self._setup.lists(server):
+            return True
+        return not self._prune and self._team.servers.filter(name=server).exists()
 
     def _plan_windows(self) -> None:
         stored = {
             each.name: each for each in Window.objects.of(self._team).select_related("server")
         }
         for name, (line, fields) in self._setup.windows.items():
-            if fields["server"] and fields["server"] not in self._staying:
+            if fields["server"] and not self._stays(fields["server"]):
                 self._diagnostics.problem(line, f"There is no server named {fields['server']}.")
             old = stored.pop(name, None)
             if not old or maintenance.fields_of(old) != fields:
                 self._windows.append((old or Window(), fields))
                 self.changes.append(f"{'~' if old else '+'} window {name}")
-        self._drop("window", list(stored.values()))
+        self._drop(list(stored.values()))
 
-    def _drop(self, kind: str, rows: list[Profile] | list[Window] | list[Server]) -> None:
-        if self._prune:
-            self._gone += rows
-            self.changes += [f"- {kind} {row.name}" for row in rows]
+    def _drop(self, rows: list[Profile] | list[Window] | list[Server]) -> None:
+        for row in rows if self._prune else ():
+            self._gone.append((type(row), row.pk, row.name))
+            self.changes.append(f"- {row._meta.model_name} {row.name}")

@@ -65,7 +65,7 @@ def test_an_edit_made_while_the_file_was_read_is_taken_into_account(load, team, 
 
 
 def test_a_failure_while_storing_leaves_nothing(load, monkeypatch):
-    monkeypatch.setattr(storage, "change_servers", lambda changes: 1 / 0)
+    monkeypatch.setattr(storage, "remove_servers", lambda ids: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         load("host,port\na,1")
     assert not Server.objects.exists()

@@ -11,6 +11,7 @@ from monitoring.hosts import display_host, normalise_host
 from monitoring.ports import parse_ports
 from portchecks.inventory import maintenance, validation
 from portchecks.inventory.importing.entries import (
+    MAX_CHECKS_PER_FILE,
     Diagnostics,
     Entry,
     Grouping,
@@ -50,6 +51,7 @@ def read(tree: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Iterat
     for item in mappings(tree, "servers"):
         with _reading("server", item, diagnostics):
             yield from _server(item, diagnostics, setup)
+        _require_at_most(MAX_CHECKS_PER_FILE, "servers", setup.servers, item)
     for item in mappings(tree, "maintenance"):
         with _reading("window", item, diagnostics):
             fields = _window(item)
@@ -106,7 +108,9 @@ def _server(item: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Ite
     tags = validation.clean_tags(
         tag for each in _list(item.get("tags")) for tag in validation.split_tags(each)
     )
-    _add_once(setup.servers, name, Grouping(tags, profile))
+    if setup.lists(name):
+        raise ValueError(f"{name} is listed twice.")
+    setup.add_server(Grouping(name, tags, profile))
     yield Entry(line_of(item), server, [], {})
 
     implied = Profile(**setup.known_profiles[profile]).checks if profile else {}

@@ -1,0 +1,98 @@
+"""What an import does. It keeps packed rows, and makes models of them only as they are read."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from portchecks.inventory.importing.entries import Remark
+from portchecks.inventory.importing.packing import PackedList, sort_on_disk
+from portchecks.inventory.models import Check, Server
+from portchecks.inventory.storage import Edit
+from portchecks.inventory.validation import Fields
+
+# A row has no id until it is stored. Till then it has its place among the new ones of its kind.
+# These are plain tuples, which pickle several times as fast as named ones.
+ServerRow = tuple[int | None, int | None, Fields]  # Its id, its place, and its fields.
+CheckRow = tuple[int | None, int | None, ServerRow, int, Fields]  # Its server and port too.
+
+
+@dataclass
+class Plan:
+    """Every check in it has its `server` at hand, so that a preview needs no query."""
+
+    notes: list[Remark]
+    setup_changes: Sequence[str] = ()
+    new_servers: Sequence[Server] = field(default_factory=list)
+    changed_servers: Sequence[Edit[Server]] = field(default_factory=list)
+    pruned_servers: Sequence[Server] = field(default_factory=list)
+    new_checks: Sequence[Check] = field(default_factory=list)
+    changed_checks: Sequence[Edit[Check]] = field(default_factory=list)
+    pruned_checks: Sequence[Check] = field(default_factory=list)
+    unchanged_checks: int = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not (
+            self.new_checks
+            or self.changed_checks
+            or self.pruned_checks
+            or self.new_servers
+            or self.changed_servers
+            or self.setup_changes
+        )
+
+
+class Rows:
+    """A plan's lists, to be added to. A change is a row and the stored values that it replaces."""
+
+    def __init__(self, team_id: int) -> None:
+        self._team_id = team_id
+        self._last_server: tuple[ServerRow, Server] | None = None
+        self.new_server_ids: list[int] = []
+        self.new_check_ids: list[int] = []
+        self.new_servers = PackedList(build=self._server)
+        self.pruned_servers = PackedList(build=self._server)
+        self.changed_servers = PackedList(build=self._server_edit)
+        self.new_checks = PackedList(build=self._check)
+        self.pruned_checks = PackedList(build=self._check)
+        self.changed_checks = PackedList(build=self._check_edit)
+        self.unchanged_checks = 0
+
+    def as_plan(self, notes: list[Remark], setup_changes: Sequence[str]) -> Plan:
+        return Plan(
+            notes,
+            setup_changes,
+            self.new_servers,
+            self.changed_servers,
+            self.pruned_servers,
+            self.new_checks,
+            self.changed_checks,
+            self.pruned_checks,
+            self.unchanged_checks,
+        )
+
+    def changed_checks_by_id(self) -> Iterator[Edit[Check]]:
+        by_id = ((row[0], (row, before)) for row, before in self.changed_checks.rows())
+        return map(self._check_edit, sort_on_disk(by_id))
+
+    def _server(self, row: ServerRow) -> Server:
+        pk, place, fields = row
+        return Server(pk=pk or _id_at(place, self.new_server_ids), team_id=self._team_id, **fields)
+
+    def _check(self, row: CheckRow) -> Check:
+        pk, place, (server_pk, server_place, server_fields), port, fields = row
+        server = server_pk or _id_at(server_place, self.new_server_ids), None, server_fields
+        # A server's checks follow each other, and share one instance of it.
+        if not self._last_server or self._last_server[0] != server:
+            self._last_server = server, self._server(server)
+        pk = pk or _id_at(place, self.new_check_ids)
+        return Check(pk=pk, server=self._last_server[1], port=port, **fields)
+
+    def _server_edit(self, change: tuple[ServerRow, Fields]) -> Edit[Server]:
+        return Edit(self._server(change[0]), change[1])
+
+    def _check_edit(self, change: tuple[CheckRow, Fields]) -> Edit[Check]:
+        return Edit(self._check(change[0]), change[1])
+
+
+def _id_at(place: int | None, ids: list[int]) -> int | None:
+    return ids[place] if place is not None and place < len(ids) else None

@@ -47,6 +47,7 @@ _COUNTS = {
     "a": 1, "an": 1, "one": 1, "three": 3, "five": 5, "six": 6, "ten": 10, "twelve": 12,
     "fifteen": 15, "thirty": 30, "sixty": 60,
 }  # fmt: skip
+_MAX_TEXT_LENGTH = 200
 _NUMBER = r"[0-9]{1,6}(?:[.,][0-9]{1,2})?"
 _AMOUNT = re.compile(rf"(?:(?P<number>{_NUMBER}) ?|(?P<word>[a-z]+) )?(?P<unit>[a-z]+)\.?")
 _CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9]):([0-5][0-9])")
@@ -55,16 +56,22 @@ _CHOICES = ", ".join(SPELLINGS.values())
 
 def parse_interval(text: str) -> int:
     """Read "1m", "15 Minutes", "hourly" or "24h". Raises ValueError unless it is on offer."""
+    if len(text) > _MAX_TEXT_LENGTH:  # Normalising a run of accents takes quadratic time.
+        raise _not_on_offer(text)
     text = unicodedata.normalize("NFKC", text)
     words = " ".join(re.sub(r"(?<=\w)-", " ", text).lower().split())
     if re.fullmatch(_NUMBER, words):
         raise ValueError(f"The interval {words} has no unit. Choose one of {_CHOICES}.")
     seconds = _seconds(re.sub(r"^(every|each|once per|once) ", "", words))
     if seconds is None or seconds not in SPELLINGS:
-        raise ValueError(
-            f"{reprlib.repr(text.strip())} is not an interval on offer. Choose one of {_CHOICES}."
-        )
+        raise _not_on_offer(text)
     return int(seconds)
+
+
+def _not_on_offer(text: str) -> ValueError:
+    return ValueError(
+        f"{reprlib.repr(text.strip())} is not an interval on offer. Choose one of {_CHOICES}."
+    )
 
 
 def _seconds(words: str) -> float | None:

@@ -43,14 +43,16 @@ def parse_ports(text: str, *, limit: int = MAX_PORTS) -> list[int]:
             f"{reprlib.repr(text)} may be one port or two. Leave out a thousands separator, "
             "and put a comma and a space between ports."
         )
-    ports: set[int] = set()
-    for item in filter(None, _SEPARATORS.split(_DASH.sub("-", text))):
-        ports.update(_span(item))
+    spans = map(_span, filter(None, _SEPARATORS.split(_DASH.sub("-", text))))
+    ports: list[int] = []
+    # In order, so that ranges which overlap count through each port only once.
+    for span in sorted(spans, key=lambda span: span.start):
+        ports += range(max(span.start, ports[-1] + 1) if ports else span.start, span.stop)
         if len(ports) > limit:
             raise _too_many(limit)
     if not ports:
         raise ValueError("Enter a port, such as 443, or several, such as 22, 80, 8000-8010.")
-    return sorted(ports)
+    return ports
 
 
 def _span(item: str) -> range:

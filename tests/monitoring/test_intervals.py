@@ -28,3 +28,8 @@ def test_reads(seconds, text):
 def test_anything_else_lists_the_choices(text):
     with pytest.raises(ValueError, match="10s, 30s, 1m, 5m, 10m, 15m, 30m, 1h, 3h, 6h, 12h, 1d"):
         parse_interval(text)
+
+
+def test_a_long_text_is_refused_before_it_is_normalised():
+    with pytest.raises(ValueError, match="not an interval"):
+        parse_interval("\N{COMBINING ACUTE ACCENT}\N{COMBINING DOT BELOW}" * 5_000_000)

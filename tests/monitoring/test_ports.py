@@ -37,3 +37,7 @@ def test_reads(text, ports):
 def test_refuses_with_the_cause(text, cause):
     with pytest.raises(ValueError, match=cause):
         parse_ports(text)
+
+
+def test_ranges_may_overlap_in_any_order():
+    assert parse_ports("7-9, 2-4, 3, 1-8, 12", limit=10) == [*range(1, 10), 12]

@@ -30,7 +30,7 @@ class Snapshot:
 
     @classmethod
     def take(cls, team: Team, names: Iterable[str], *, prune: bool) -> Self:
-        listed, ids = PackedList[StoredServer | None](), set()
+        listed, ids = PackedList[StoredServer | None](), set[int]()
         for page in batches(names, SERVERS_IN_A_PAGE):
             found = {each.fields["name"]: each for each in _servers(team=team, name__in=page)}
             listed.extend(map(found.get, page))

@@ -56,7 +56,7 @@ class _Builder:
         self._read_for_value = 0
         self._events: Iterator[Any] = yaml.parse(self, yaml.CSafeLoader)
 
-    def read(self, size: int) -> str:
+    def read(self, size: int = -1) -> str:
         """For libyaml, which takes a piece of any size, and would collect a value of any length."""
         if self._read_for_value > MAX_VALUE_LENGTH:
             raise ImportRefused.because(

@@ -3,15 +3,15 @@ import io
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
+from rest_framework import exceptions, serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from portchecks.api.base import TeamView
 from portchecks.inventory.exporting import MEDIA_TYPES, download
-from portchecks.inventory.importing import import_file
-from portchecks.inventory.importing.report import describe
+from portchecks.inventory.importing.uploads import Busy, ImportStopped, Job, import_upload
+from portchecks.inventory.importing.uploads.turns import RETRY_AFTER_SECONDS
 
 _MOST_OF_A_KIND = 100
 
@@ -33,6 +33,11 @@ class FormatSerializer(serializers.Serializer):
     format = serializers.ChoiceField(list(MEDIA_TYPES), default="csv")
 
 
+class Stopped(exceptions.APIException):
+    status_code = 503
+    default_code = "import_stopped"
+
+
 class Import(TeamView):
     parser_classes = (MultiPartParser,)
 
@@ -46,14 +51,21 @@ class Import(TeamView):
         options = self.valid(ImportOptionsSerializer, request.query_params.dict())
         is_form = request.content_type.startswith("multipart/form-data")
         file = next(request.FILES.values(), None) if is_form else request.stream
-        plan = import_file(self.team, file or io.BytesIO(), **options)
+        job = Job(self.team, options["prune"], options["dry_run"], _MOST_OF_A_KIND)
+        try:
+            outcome = import_upload(job, file or io.BytesIO())
+        except Busy as busy:
+            raise exceptions.Throttled(RETRY_AFTER_SECONDS, str(busy)) from None
+        except ImportStopped as stopped:
+            raise Stopped(str(stopped)) from None
+        more = [f"  and {outcome.more_lines:,} more lines"] if outcome.more_lines else []
         return Response(
             {
-                "created": len(plan.new_checks),
-                "changed": len(plan.changed_checks),
-                "unchanged": plan.unchanged_checks,
-                "deleted": len(plan.pruned_checks),
-                "report": list(describe(plan, most=_MOST_OF_A_KIND)),
+                "created": outcome.created,
+                "changed": outcome.changed,
+                "unchanged": outcome.unchanged,
+                "deleted": outcome.deleted,
+                "report": [*outcome.lines, *more, outcome.summary],
             }
         )
 

@@ -11,6 +11,11 @@ from portchecks.inventory.storage import Edit
 
 
 def describe(plan: Plan, *, most: int | None) -> Iterator[str]:
+    yield from details(plan, most=most)
+    yield summary(plan)
+
+
+def details(plan: Plan, *, most: int | None) -> Iterator[str]:
     """Lists at most `most` new and `most` changed checks, but everything that is deleted."""
     yield from map(str, plan.notes)
     created = map(_new_check, plan.new_checks)
@@ -22,7 +27,10 @@ def describe(plan: Plan, *, most: int | None) -> Iterator[str]:
     yield from plan.setup_changes
     yield from (f"- {_check(check)}" for check in plan.pruned_checks)
     yield from (f"- {server.name}, the whole server" for server in plan.pruned_servers)
-    yield (
+
+
+def summary(plan: Plan) -> str:
+    return (
         f"Checks: {len(plan.new_checks):,} created, {len(plan.changed_checks):,} changed, "
         f"{plan.unchanged_checks:,} unchanged, {len(plan.pruned_checks):,} deleted. "
         f"Servers: {len(plan.new_servers):,} created, {len(plan.changed_servers):,} changed, "

@@ -1,7 +1,6 @@
 """Import with a preview, and export."""
 
 import io
-from itertools import islice
 from typing import Any
 
 from django import forms
@@ -10,9 +9,9 @@ from django.shortcuts import render
 
 from portchecks.accounts.models import Role, Team
 from portchecks.inventory.exporting import download
-from portchecks.inventory.importing import ImportRefused, import_file
+from portchecks.inventory.importing import ImportRefused
 from portchecks.inventory.importing.entries import MAX_FILE_MB
-from portchecks.inventory.importing.report import describe
+from portchecks.inventory.importing.uploads import Busy, ImportStopped, Job, import_upload
 from portchecks.web.access import get_team
 from portchecks.web.fields import VERBATIM
 from portchecks.web.forms import submitted
@@ -58,15 +57,12 @@ def _import(team: Team, fields: dict[str, Any], *, dry_run: bool) -> dict[str, A
     if fields["file"] and fields["text"].strip():
         return {"problems": ["Choose a file or paste text, not both."]}
     file = fields["file"] or io.BytesIO(fields["text"].encode())
+    job = Job(team, fields["prune"], dry_run, _MOST_OF_A_KIND, _MOST_LINES)
     try:
-        plan = import_file(team, file, prune=fields["prune"], dry_run=dry_run)
+        return {"outcome": import_upload(job, file), "is_preview": dry_run}
     except ImportRefused as refusal:
         return {"problems": refusal.problems}
-    *lines, summary = describe(plan, most=_MOST_OF_A_KIND)
-    return {
-        "lines": list(islice(lines, _MOST_LINES)),
-        "more_lines": max(0, len(lines) - _MOST_LINES),
-        "summary": summary,
-        "is_preview": dry_run,
-        "is_empty": plan.is_empty,
-    }
+    except Busy as busy:
+        return {"problems": [busy]}
+    except ImportStopped as stopped:
+        return {"stopped": stopped}

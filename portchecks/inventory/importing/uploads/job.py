@@ -1,0 +1,50 @@
+"""An upload's import, and its outcome in a form that is small whatever the plan's size."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import BinaryIO
+
+from portchecks.accounts.models import Team
+from portchecks.inventory.importing import import_file, report
+
+MAX_REPORT_CHARACTERS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    created: int
+    changed: int
+    unchanged: int
+    deleted: int
+    is_empty: bool
+    lines: list[str]
+    more_lines: int
+    summary: str
+
+
+@dataclass(frozen=True)
+class Job:
+    team: Team
+    prune: bool
+    dry_run: bool
+    most_of_a_kind: int
+    most_lines: int | None = None
+
+    def run(self, file: BinaryIO) -> Outcome:
+        plan = import_file(self.team, file, prune=self.prune, dry_run=self.dry_run)
+        details, lines, characters = report.details(plan, most=self.most_of_a_kind), [], 0
+        for line in islice(details, self.most_lines):
+            lines.append(line)
+            characters += len(line)
+            if characters > MAX_REPORT_CHARACTERS:
+                break
+        return Outcome(
+            created=len(plan.new_checks),
+            changed=len(plan.changed_checks),
+            unchanged=plan.unchanged_checks,
+            deleted=len(plan.pruned_checks),
+            is_empty=plan.is_empty,
+            lines=lines,
+            more_lines=sum(1 for _ in details),
+            summary=report.summary(plan),
+        )

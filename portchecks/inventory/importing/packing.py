@@ -38,9 +38,13 @@ class PackedList(Sequence[_Item]):
         self._open.append(pickled := pickle.dumps(row))
         self._open_bytes += len(pickled)
         if self._open_bytes > _BLOCK_BYTES:
-            self._starts.append(len(self))
-            self._blocks.append(zlib.compress(pickle.dumps(self._open), level=1))
-            self._open, self._open_bytes = [], 0
+            self.compress()
+
+    def compress(self) -> None:
+        """Closes the open block."""
+        self._starts.append(len(self))
+        self._blocks.append(zlib.compress(pickle.dumps(self._open), level=1))
+        self._open, self._open_bytes = [], 0
 
     def extend(self, rows: Iterable[Any]) -> None:
         for row in rows:

@@ -39,7 +39,8 @@ def read_json(text: Text, diagnostics: Diagnostics) -> Iterator[Entry]:
                 if "status" in port
             ]
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            cause = f"This is not a whole record of masscan's, or has over {WINDOW:,} characters."
+            too_long = "" if cursor.sees_the_end else f", or has over {WINDOW:,} characters"
+            cause = f"This is not a whole record of masscan's{too_long}."
             raise ImportRefused.because(cause, line) from None
         for port in ports:
             yield from found_port(line, *port, collector, diagnostics)

@@ -7,7 +7,7 @@ from portchecks.inventory.importing.entries import ImportRefused
 from portchecks.inventory.importing.packing import PackedList
 
 MAX_VALUES = 5_000_000
-_MAX_HELD_BYTES = 120 << 20
+_MAX_HELD_BYTES = 80 << 20
 _PACKED_FROM_BYTES = 1 << 20
 
 
@@ -35,18 +35,18 @@ class Budget:
         self._kept += size
 
     def collect(self, items: Iterator[object]) -> Sequence[object]:
-        before, short = self.held, []
+        before, held, packed = self.held, [], PackedList[object]()
         for item in items:
-            short.append(item)
+            held.append(item)
+            del item  # Or a large one would stay while the next is built.
             if self.held - before > _PACKED_FROM_BYTES:
-                break
-        else:
-            return short
-        packed = PackedList[object](short)
+                packed.extend(held)
+                self.held, held = before, []
+        if not packed:
+            return held
+        packed.extend(held)
+        packed.compress()
         self.held = before
-        for item in items:
-            packed.append(item)
-            self.held = before
         return packed
 
 

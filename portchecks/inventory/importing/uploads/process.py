@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 MEMORY_MB = 400
 SECONDS: float = 540  # The page waits for ten minutes.
 _CODE_MB = 40  # Mapped from files, which RLIMIT_DATA does not count.
-_NICENESS = 10
+_NICENESS = 5  # Any lower a priority, and a busy machine would starve it while it holds the lock.
 _OUT_OF_MEMORY = 3  # An exit code.
 _RULES = ("PORTCHECKS_ALLOWED_NETWORKS", "PORTCHECKS_MAX_CHECKS_PER_TEAM")
 # It is started afresh, since a fork would inherit the locks of the web server's other threads.

@@ -17,6 +17,7 @@ from benchmarks.scenarios import (
     soak,
     storm,
     sweeps,
+    uploads,
 )
 
 SCENARIOS: dict[str, Callable[[Run], Result]] = {
@@ -37,6 +38,7 @@ SCENARIOS: dict[str, Callable[[Run], Result]] = {
     "pages": pages.pages,
     "storm": storm.storm,
     "import": importing.importing,
+    "uploads": uploads.uploads,
     "sweeps": sweeps.sweeps,
     "ceiling": ceiling.ceiling,
     "history-size": history_size.history_size,

@@ -3,9 +3,10 @@
 import sys
 
 from django.core.management import execute_from_command_line
-from django.db import OperationalError, ProgrammingError
+from django.db import InternalError, OperationalError, ProgrammingError
 
 from portchecks import __version__
+from portchecks.database_errors import Outage, outage_of
 
 
 def main() -> None:
@@ -15,10 +16,12 @@ def main() -> None:
         return
     try:
         execute_from_command_line(sys.argv)
-    except (OperationalError, ProgrammingError) as error:
+    except (InternalError, OperationalError, ProgrammingError) as error:
         if "--traceback" in sys.argv:
             raise
         cause = str(error).partition("\n")[0]
+        if (outage := outage_of(error)) and outage != Outage.UNREACHABLE:
+            sys.exit(f"{outage.headline}: {cause}")
         sys.exit(
             f"The database cannot be used: {cause}\n"
             "Check DATABASE_URL, and that `migrate` or `up` has been run."

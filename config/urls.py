@@ -1,5 +1,10 @@
 from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
+from django.views import defaults
+
+from portchecks.api import errors as api_errors
+from portchecks.web import errors as web_errors
 
 admin.autodiscover()
 
@@ -8,3 +13,23 @@ urlpatterns = [
     path("api/v1/", include("portchecks.api.urls")),
     path("admin/", admin.site.urls),
 ]
+
+
+def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if _is_for_api(request):
+        return api_errors.bad_request()
+    return defaults.bad_request(request, exception)
+
+
+def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if _is_for_api(request):
+        return api_errors.not_found()
+    return defaults.page_not_found(request, exception)
+
+
+def handler500(request: HttpRequest) -> HttpResponse:
+    return api_errors.server_error() if _is_for_api(request) else web_errors.server_error(request)
+
+
+def _is_for_api(request: HttpRequest) -> bool:
+    return request.path_info.startswith("/api/")

@@ -65,13 +65,14 @@ MIDDLEWARE = [
     "portchecks.web.middleware.take_database_turn",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
+    "portchecks.web.middleware.OutageAwareSessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "portchecks.web.middleware.SignInRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     *ACCOUNT_MIDDLEWARE,
+    "portchecks.web.errors.ErrorPageMiddleware",
 ]
 ROOT_URLCONF = "config.urls"
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from portchecks.accounts import audit, vault
 from portchecks.accounts.models import Team, Token
+from portchecks.database_errors import skipped_in_outage
 
 _NOTE_USE_EVERY = timedelta(minutes=1)
 
@@ -28,7 +29,8 @@ def use_token(secret: str) -> Token | None:
     )
     now = timezone.now()
     if token and not (token.last_used_at and now - token.last_used_at < _NOTE_USE_EVERY):
-        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+        with skipped_in_outage():
+            Token.objects.filter(pk=token.pk).update(last_used_at=now)
     return token
 
 

@@ -1,16 +1,20 @@
 """The one form of every error."""
 
+import sys
 from typing import Any
 
 from django.core import exceptions as django
-from django.http import Http404
+from django.http import Http404, JsonResponse
 from rest_framework import exceptions, serializers, views
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from portchecks.inventory.importing import ImportRefused
+from portchecks.request_errors import Answer, answer_to
 
 _WHOLE = {django.NON_FIELD_ERRORS, "non_field_errors"}
+_NO_SUCH_PATH = "There is no such path. Paths end with a slash."
+_BUG = Answer(500, "server_error", "Something went wrong", "It is in the operator's log.")
 
 
 class ErrorDetailSerializer(serializers.Serializer):
@@ -26,7 +30,9 @@ class ErrorSerializer(serializers.Serializer):
     error = ErrorDetailSerializer()
 
 
-def as_error(error: Exception, context: dict[str, Any]) -> Response | None:
+def as_error(error: Exception, context: dict[str, Any]) -> Response | JsonResponse | None:
+    if answer := answer_to(error):
+        return _answering(answer)
     match error:
         case django.ValidationError():
             error = exceptions.ValidationError(serializers.as_serializer_error(error))
@@ -55,6 +61,32 @@ def as_error(error: Exception, context: dict[str, Any]) -> Response | None:
     return response
 
 
+def server_error() -> JsonResponse:
+    """This and the next two are for what Django catches outside the API's views."""
+    return _answering(answer_to(sys.exception()) or _BUG)
+
+
+def bad_request() -> JsonResponse:
+    message = "The request is malformed or too large, or its host is not PORTCHECKS_BASE_URL's."
+    return _plain(400, "bad_request", message)
+
+
+def not_found() -> JsonResponse:
+    return _plain(404, "not_found", _NO_SUCH_PATH)
+
+
+def _answering(answer: Answer) -> JsonResponse:
+    message = f"{answer.title}. {answer.explanation}"
+    return _plain(answer.status, answer.code, message, answer.headers)
+
+
+def _plain(
+    status: int, code: str, message: str, headers: dict[str, str] | None = None
+) -> JsonResponse:
+    body = {"error": {"code": code, "message": message, "fields": {}}}
+    return JsonResponse(body, status=status, headers=headers)
+
+
 def _sentences(detail: Any) -> list[str]:
     if isinstance(detail, dict | list):
         parts = detail.values() if isinstance(detail, dict) else detail
@@ -68,4 +100,4 @@ class Unknown(APIView):
     schema = None
 
     def initial(self, *arguments: Any, **options: Any) -> None:
-        raise exceptions.NotFound("There is no such path. Paths end with a slash.")
+        raise exceptions.NotFound(_NO_SUCH_PATH)

@@ -22,4 +22,5 @@ class SchemaWithErrors(AutoSchema):
             schema = self.resolve_serializer(ErrorSerializer, "response").ref
             content = {"application/json": {"schema": schema}}
             operation["responses"]["4XX"] = {"description": "A refusal", "content": content}
+            operation["responses"]["5XX"] = {"description": "A failure", "content": content}
         return operation

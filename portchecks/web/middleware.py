@@ -2,6 +2,8 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.sessions.exceptions import SessionInterrupted
+from django.contrib.sessions.middleware import SessionMiddleware
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import is_valid_path
 from django.utils import timezone
@@ -10,6 +12,7 @@ from whitenoise.middleware import WhiteNoiseMiddleware
 from portchecks import connections
 from portchecks.accounts import audit
 from portchecks.accounts.models import ActorKind
+from portchecks.database_errors import outage_of
 from portchecks.inventory.importing.entries import MAX_FILE_MB
 from portchecks.web.live.rendering import is_refresh
 
@@ -53,6 +56,24 @@ class StaticFilesMiddleware(WhiteNoiseMiddleware):
         found = static_file.get_response(request.method, request.META)
         # HttpResponse reads the file and closes it.
         return HttpResponse(found.file or b"", status=found.status, headers=dict(found.headers))
+
+
+class OutageAwareSessionMiddleware(SessionMiddleware):
+    """Django takes any failure to save a session for a sign-out, and answers 400."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        try:
+            return super().process_response(request, response)
+        except SessionInterrupted as interruption:
+            # It is raised for an UpdateError, which is raised for the database's error.
+            error = interruption.__context__ and interruption.__context__.__context__
+            if not (error and outage_of(error)):
+                raise
+            # A page can do without. The step after a redirect or a form may count on the session.
+            if request.method not in ("GET", "HEAD") or response.status_code != 200:
+                raise error from error.__cause__
+            request.session.modified = False
+            return super().process_response(request, response)
 
 
 class SignInRequiredMiddleware(LoginRequiredMiddleware):

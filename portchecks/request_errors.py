@@ -1,0 +1,49 @@
+"""What pages and the API both answer to an exception that is no bug of the view."""
+
+import logging
+from typing import NamedTuple
+
+from django.core.exceptions import ObjectDoesNotExist
+
+from portchecks.database_errors import Outage, is_lost_race, outage_of
+
+logger = logging.getLogger(__name__)
+
+
+class Answer(NamedTuple):
+    status: int
+    code: str
+    title: str
+    explanation: str
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Retry-After": "30"} if self.status == 503 else {}
+
+
+_CONFLICT = Answer(
+    409,
+    "conflict",
+    "Another change came first",
+    "Something that this request needs was changed or deleted at the same moment. "
+    "Look at it again, and repeat the request if it is still wanted.",
+)
+
+
+def answer_to(error: BaseException | None) -> Answer | None:
+    """Logs what it answers, since the exception goes no further."""
+    if outage := outage_of(error):
+        logger.error("A request failed. %s: %s", outage.headline, error)
+        return _unavailable(outage)
+    if isinstance(error, ObjectDoesNotExist) or is_lost_race(error):
+        # With the traceback, in case it is a bug after all.
+        logger.warning("A request met another's change.", exc_info=error)
+        return _CONFLICT
+    return None
+
+
+def _unavailable(outage: Outage) -> Answer:
+    title = "Nothing can be saved now"
+    if outage == Outage.UNREACHABLE:
+        title = "Portchecks is unavailable"
+    return Answer(503, "unavailable", title, f"{outage.headline}. Try again later.")

@@ -13,6 +13,7 @@ from portchecks.alerts.channels import KINDS
 from portchecks.alerts.models import Channel
 from portchecks.alerts.routing import ensure_members_channels
 from portchecks.api.base import Resource, words
+from portchecks.database_errors import skipped_in_outage
 from portchecks.inventory.validation import refusal
 
 _SETTINGS = "; ".join(
@@ -56,7 +57,8 @@ class Channels(Resource):
 
     def get_queryset(self) -> QuerySet[Channel]:
         if self.team.pk:
-            ensure_members_channels([self.team.pk])
+            with skipped_in_outage():
+                ensure_members_channels([self.team.pk])
         return Channel.objects.of(self.team)
 
     def add(self, fields: dict[str, Any]) -> Channel:

@@ -15,6 +15,7 @@ from portchecks.alerts.channels import KINDS
 from portchecks.alerts.models import Channel
 from portchecks.alerts.models.channel import MEMBERS
 from portchecks.alerts.routing import ensure_members_channels
+from portchecks.database_errors import skipped_in_outage
 from portchecks.web.access import get_own, get_team, person
 from portchecks.web.fields import VERBATIM, TagsField
 from portchecks.web.forms import form_page, submitted, writing
@@ -55,7 +56,8 @@ class ChannelForm(forms.Form):
 
 def channel_list(request: HttpRequest, slug: str) -> HttpResponse:
     team = get_team(request, slug)
-    ensure_members_channels([team.pk])
+    with skipped_in_outage():
+        ensure_members_channels([team.pk])
     channels = [(each, KINDS[each.kind].label) for each in team.channels.order_by("pk")]
     context = {"team": team, "channels": channels, "kinds": ADDABLE}
     return render(request, "alerts/channels.html", context)

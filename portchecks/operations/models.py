@@ -158,6 +158,8 @@ class WatchdogState(models.Model):
 
     next_round_ms = models.BigIntegerField(default=0)
     heartbeat_ms = models.BigIntegerField(default=0)
+    # Written to learn whether the database takes writes, and never read.
+    trial_ms = models.BigIntegerField(default=0, db_default=0)
 
     class Meta:
         db_table = "operations_watch"

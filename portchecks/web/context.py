@@ -2,6 +2,7 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from monitoring.lanes import ALERTS, HOURLY, MINUTELY, SWEEPS
+from portchecks.operations import watchdog
 from portchecks.operations.models import Alarm
 
 _DELAYS = {
@@ -15,6 +16,7 @@ _DELAYS = {
 def installation(request: HttpRequest) -> dict[str, object]:
     return {
         "mail_folder": settings.EMAIL_FILE_PATH,
+        "outage": watchdog.current_outage(),
         "delays": _delays,
         "open_signup": settings.PORTCHECKS_OPEN_SIGNUP,
         "oidc_name": settings.PORTCHECKS_OIDC_NAME,

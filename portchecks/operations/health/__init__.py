@@ -1,8 +1,9 @@
-"""The one source of lane health. It reads only the database, so it needs no worker or broker."""
+"""The one source of lane health. It asks only the database, so it needs no worker or broker."""
 
 from monitoring.clock import now_ms
 from monitoring.lanes import ALERTS, LANES, SWEEPS, Lane
 from portchecks.operations.health.alert_work import read_alert_work
+from portchecks.operations.health.database import try_writing
 from portchecks.operations.health.diagnosis import diagnose
 from portchecks.operations.health.facts import (
     RECENT_SECONDS,
@@ -27,6 +28,9 @@ _NO_TASK_DEATHS = (Failure.Cause.MEMORY_RECYCLE, Failure.Cause.EXPIRED, Failure.
 
 def lane_health() -> list[LaneHealth]:
     facts = [read_lane(lane, now_ms()) for lane in LANES.values()]
+    if trouble := try_writing():
+        # No part can report, so any other diagnosis would blame one that may be well.
+        return [LaneHealth(each, [trouble.sentence]) for each in facts]
     return [LaneHealth(each, diagnose(each)) for each in facts]
 
 

@@ -6,12 +6,28 @@ from contextlib import contextmanager
 
 from django.conf import settings
 from django.core.management import CommandError
+from django.db import Error as DatabaseError
 from django.db import connection
 
 
 def keep_connections() -> None:
     """For processes that are not the web server, where each request has a thread of its own."""
     connection.settings_dict.update(CONN_MAX_AGE=None, CONN_HEALTH_CHECKS=True)
+
+
+def drop_useless_connection() -> None:
+    """One that is dead, or read-only: a session stays so after its database is writable again."""
+    connection.close_if_unusable_or_obsolete()
+    if connection.vendor != "postgresql" or connection.connection is None:
+        return
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SHOW transaction_read_only")
+            is_useless = cursor.fetchone()[0] == "on"
+    except DatabaseError:
+        is_useless = True
+    if is_useless:
+        connection.close()
 
 
 @contextmanager

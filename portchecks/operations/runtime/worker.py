@@ -17,14 +17,15 @@ from celery.concurrency.prefork import TaskPool
 from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
-from django.db import close_old_connections
+from django.db import connection
 
 from monitoring.lanes import LANES
 from portchecks import internals
+from portchecks.database_errors import outage_of
 from portchecks.operations.memory_plan import plan_for_worker
 from portchecks.operations.monitor import hooks
 from portchecks.operations.runtime.admission import Refusal, admit
-from portchecks.operations.runtime.database import keep_connections
+from portchecks.operations.runtime.database import drop_useless_connection, keep_connections
 from portchecks.probing import shutdown
 
 logger = logging.getLogger(__name__)
@@ -80,7 +81,8 @@ class LaneWorker(Worker):
         os.nice(lane.niceness)
         keep_connections()
         internals.keep_connections_between_tasks(self.app)
-        signals.task_prerun.connect(_drop_dead_connection)
+        signals.task_prerun.connect(_before_task)
+        signals.task_failure.connect(_after_failure)
         signals.worker_shutting_down.connect(_wind_up)
         if os.geteuid() == 0:
             warnings.simplefilter("ignore", SecurityWarning)  # It says the same in eight lines.
@@ -117,8 +119,14 @@ def _raise_descriptor_limit() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
 
 
-def _drop_dead_connection(**_: Any) -> None:
-    close_old_connections()
+def _before_task(**_: Any) -> None:
+    drop_useless_connection()
+
+
+def _after_failure(exception: BaseException, **_: Any) -> None:
+    # SQLite opens a file that it may not write as read-only, and keeps it so.
+    if outage_of(exception):
+        connection.close()
 
 
 def _wind_up(**_: Any) -> None:

@@ -1,47 +1,76 @@
-"""Watches the lanes from outside them: a thread in beat, and another in the web server.
+"""Watches the database and the lanes from outside: a thread in beat, and one in the web server.
 
-Either is enough. They take turns through the database, so operators get each mail once.
+Either is enough. They take turns, so operators get each mail once.
 """
 
 import logging
 import threading
 import time
 
+from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 
+from portchecks.database_errors import Outage, skipped_in_outage
+from portchecks.operations.health.database import DatabaseTrouble, try_writing
 from portchecks.operations.watchdog import notices
+from portchecks.operations.watchdog.outages import OutageWatch
 from portchecks.operations.watchdog.rounds import ROUND_SECONDS, take_turn
 
 logger = logging.getLogger(__name__)
 
-# After a start or an outage, every part gets this long to report before any is judged.
+# After a start, an outage or a freeze, every part gets this long to report before any is judged.
 _GRACE_SECONDS = 12
-_DATABASE_PATIENCE_SECONDS = 30
+_LOOK_SECONDS = ROUND_SECONDS / 2
+
+_outages = OutageWatch()
 
 
-def start(*, tells_of_database: bool = False) -> None:
-    """With no database to take turns through, only the one that `tells_of_database` mails."""
-    threading.Thread(target=_watch, args=(tells_of_database,), name="watchdog", daemon=True).start()
+def start() -> None:
+    threading.Thread(target=_Watchdog().run, name="watchdog", daemon=True).start()
 
 
-def _watch(tells_of_database: bool) -> None:
-    operators: list[str] = []
-    last_answer, told = time.monotonic(), False
-    time.sleep(_GRACE_SECONDS)
-    while True:
-        try:
-            operators = notices.operator_addresses()
-            if time.monotonic() - last_answer > _GRACE_SECONDS + ROUND_SECONDS:
-                time.sleep(_GRACE_SECONDS)
-            last_answer = time.monotonic()
-            told = told and not notices.tell_database_is_back(operators)
-            take_turn(operators)
-        except DatabaseError as error:
-            logger.error("The watchdog cannot reach the database: %s", error)
+def current_outage() -> Outage | None:
+    """As this process's watchdog last found it."""
+    trouble = _outages.trouble
+    return trouble.outage if trouble else None
+
+
+class _Watchdog:
+    def __init__(self) -> None:
+        # Kept for when the database cannot say who they are.
+        self._operators = list(settings.PORTCHECKS_OPERATOR_EMAILS)
+        self._last_well_at = self._judge_from = time.monotonic() + _GRACE_SECONDS
+
+    def run(self) -> None:
+        while True:
+            try:
+                _outages.note(self._look(), self._operators, time.monotonic())
+            except Exception:  # Whatever one round meets, the next must come.
+                logger.exception("A round of the watchdog failed.")
+            # A connection keeps the server and the settings that it began with.
             connection.close()
-            if tells_of_database and time.monotonic() - last_answer > _DATABASE_PATIENCE_SECONDS:
-                told = told or notices.tell_database_is_away(operators, str(error))
-        except Exception:  # Whatever one round meets, the next must come.
-            logger.exception("A round of the watchdog failed.")
-        time.sleep(ROUND_SECONDS / 2)
+            time.sleep(_LOOK_SECONDS)
+
+    def _look(self) -> DatabaseTrouble | None:
+        try:
+            with skipped_in_outage():
+                self._operators = notices.operator_addresses()
+            if trouble := try_writing():
+                return trouble
+            notices.reserve_space()
+            if self._is_past_grace():
+                take_turn(self._operators)
+                self._last_well_at = time.monotonic()  # A slow mail server is no outage.
+        except DatabaseError as error:
+            if trouble := DatabaseTrouble.of(error):
+                return trouble
+            logger.error("The watchdog waits for the database, or for `migrate`: %s", error)
+        return None
+
+    def _is_past_grace(self) -> bool:
+        now = time.monotonic()
+        if now - self._last_well_at > _GRACE_SECONDS + _LOOK_SECONDS:
+            self._judge_from = now + _GRACE_SECONDS
+        self._last_well_at = now
+        return now >= self._judge_from

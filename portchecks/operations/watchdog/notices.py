@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from django.conf import settings
 from django.core.mail import EmailMessage
 
 from portchecks.accounts.models import User
 from portchecks.operations.health import LaneHealth
+from portchecks.operations.health.database import TRIAL_FILE_BYTES, DatabaseTrouble
 
 logger = logging.getLogger(__name__)
 
@@ -29,12 +32,28 @@ def tell_of_lanes(operators: Sequence[str], lanes: Sequence[LaneHealth]) -> bool
     return _send(operators, f"Lanes {state}: {names}", "\n\n".join([*paragraphs, link]))
 
 
-def tell_database_is_away(operators: Sequence[str], error: str) -> bool:
-    return _send(operators, "The database cannot be reached", f"Nothing is probed.\n\n{error}")
+def tell_of_database(operators: Sequence[str], trouble: DatabaseTrouble) -> bool:
+    with suppress(OSError):
+        _reserve().unlink()
+    return _send(operators, trouble.outage.headline, trouble.sentence)
 
 
 def tell_database_is_back(operators: Sequence[str]) -> bool:
-    return _send(operators, "The database is back", "Probing resumes by itself.")
+    return _send(
+        operators, "The database is back", "It takes writes again. Nothing needs a restart."
+    )
+
+
+def reserve_space() -> None:
+    """Where mail goes to files, the mail about a full disk needs room on that disk."""
+    if settings.EMAIL_FILE_PATH and not _reserve().exists():
+        with suppress(OSError):
+            # Too small for its release to read as the end of the outage.
+            _reserve().write_bytes(bytes(TRIAL_FILE_BYTES // 2))
+
+
+def _reserve() -> Path:
+    return Path(settings.PORTCHECKS_DATA_DIR, "space_for_mail")
 
 
 def _send(operators: Sequence[str], subject: str, body: str) -> bool:

@@ -1,7 +1,10 @@
+import re
 from typing import Any
 
 from rest_framework import exceptions, pagination
 from rest_framework.request import Request
+
+_ID = re.compile("[0-9]{1,18}")
 
 
 class ById(pagination.CursorPagination):
@@ -12,6 +15,6 @@ class ById(pagination.CursorPagination):
 
     def decode_cursor(self, request: Request) -> Any:
         cursor = super().decode_cursor(request)
-        if cursor and cursor.position is not None and not cursor.position.isdecimal():
+        if cursor and cursor.position is not None and not _ID.fullmatch(cursor.position):
             raise exceptions.NotFound(self.invalid_cursor_message)
         return cursor

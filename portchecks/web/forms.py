@@ -1,5 +1,6 @@
 """What every form shares: reading it, writing it, and the page around it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +16,12 @@ from portchecks.accounts.models import Team
 
 def submitted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
+
+
+def ticked(request: HttpRequest, name: str) -> list[int]:
+    """The numbers of the ticked boxes. What no database could hold is left out."""
+    values = request.POST.getlist(name)
+    return [int(value) for value in values if re.fullmatch("[0-9]{1,18}", value)]
 
 
 @contextmanager

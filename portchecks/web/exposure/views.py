@@ -23,7 +23,7 @@ from portchecks.sweeps.models import Routine
 from portchecks.web.access import get_own, get_server, get_team
 from portchecks.web.checks.views import probe_and_warn
 from portchecks.web.fields import VERBATIM
-from portchecks.web.forms import submitted, writing
+from portchecks.web.forms import submitted, ticked, writing
 from portchecks.web.live.rendering import render_live
 
 PAGE_SIZE = 50
@@ -103,7 +103,7 @@ def sweeps_page(request: HttpRequest, server_id: int) -> HttpResponse:
 @require_POST
 def adopt_ports(request: HttpRequest, server_id: int) -> HttpResponse:
     server = get_server(request, server_id)
-    ports = [int(port) for port in request.POST.getlist("port") if port.isdecimal()]
+    ports = ticked(request, "port")
     try:
         added = findings.add_open_checks(server, ports)
     except ValidationError as refusal:

@@ -18,7 +18,7 @@ from portchecks.inventory.filters import Filter
 from portchecks.inventory.models import Check, Server, Status, Tag
 from portchecks.web.access import get_team
 from portchecks.web.fields import ProfileField, TagsField, interval_field
-from portchecks.web.forms import form_page, writing
+from portchecks.web.forms import form_page, ticked, writing
 from portchecks.web.live.rendering import render_live
 from portchecks.web.servers import overview
 
@@ -65,8 +65,8 @@ def bulk_action(request: HttpRequest, slug: str) -> HttpResponse:
     back = reverse("servers", args=[slug], query=request.GET)
     servers, checks = wanted.servers(team), wanted.checks(team)
     if not request.POST.get("all"):
-        ticked = [int(pk) for pk in request.POST.getlist("server") if pk.isdecimal()]
-        servers, checks = servers.filter(pk__in=ticked), checks.filter(server__in=ticked)
+        ids = ticked(request, "server")
+        servers, checks = servers.filter(pk__in=ids), checks.filter(server__in=ids)
     form = BulkForm(team, request.POST)
     if not servers.exists():
         messages.error(request, "Nothing was selected.")

@@ -1,7 +1,7 @@
 """What workers, beat and the watchdog report of themselves."""
 
 import uuid
-from typing import Self, TypedDict
+from typing import NotRequired, Self, TypedDict
 
 from django.db import models
 
@@ -13,6 +13,7 @@ class RunningTask(TypedDict):
     subject: str  # What it works on, such as "batch_id=17". Empty for a task without arguments.
     pid: int
     since_ms: int
+    is_frozen: NotRequired[bool]  # Its process is stopped by a signal.
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
@@ -25,8 +26,8 @@ class Worker(models.Model):
     """One run of a lane's worker: the parent process and its pool. A restart is a new row.
 
     The row is rewritten every `REPORT_SECONDS`, also while the worker has lost its broker, so it
-    proves presence and not work. Counts are totals since `started_ms`. When the monitor dies with
-    the worker, `seen_ms` stops, and the watchdog ends the row later.
+    proves presence and not work. Counts are totals since `started_ms`. When the monitor is frozen
+    or dies with the worker, `seen_ms` stops. The watchdog ends the row once it knows of a death.
     """
 
     REPORT_SECONDS = 5
@@ -38,17 +39,20 @@ class Worker(models.Model):
         KILLED = "killed", "was killed"
         OOM = "oom", "was killed by the kernel for lack of memory"
         VANISHED = "vanished", "vanished"
+        SILENT = "silent", "stopped reporting"  # It may come back, so it has no `ended_ms`.
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     queue = models.CharField(max_length=32)
     name = models.CharField(max_length=200)  # Celery's node name, as in `Batch.worker`.
     host = models.CharField(max_length=255)
     pid = models.IntegerField()
+    pid_space = models.CharField(max_length=100, blank=True, db_default="")
     started_ms = models.BigIntegerField()
     seen_ms = models.BigIntegerField()
     ended_ms = models.BigIntegerField(null=True)
     ending = models.CharField(max_length=8, choices=Ending, blank=True)
     missed_round = models.BooleanField(default=False)  # The watchdog has found it silent.
+    frozen_since_ms = models.BigIntegerField(null=True)  # The parent is stopped by a signal.
 
     concurrency = models.IntegerField(default=0)
     # Proportional set size of the parent and all its children, up to a minute old.
@@ -77,9 +81,13 @@ class Worker(models.Model):
 class Failure(models.Model):
     """The death of a task, or of a pool process between tasks (then `task` is empty).
 
+    A worker's silence is recorded too, although nothing may have died.
+
     Only expired tasks share a row: an outage leaves thousands, so those of one name that a worker
     discards in a burst are one row with their `count`. Sum `count` rather than counting rows.
     """
+
+    VANISHED = "the worker vanished; this was its last report"  # A `summary`.
 
     class Cause(models.TextChoices):
         SOFT_LIMIT = "soft_limit", "soft time limit"
@@ -90,6 +98,7 @@ class Failure(models.Model):
         SIGNAL = "signal", "signal"
         EXIT = "exit", "process exit"
         WORKER_LOST = "worker_lost", "death of the whole worker"
+        WORKER_SILENT = "worker_silent", "silence of a worker"
         # The task never started: its message waited for longer than it was of use.
         EXPIRED = "expired", "expiry"
         EXCEPTION = "exception", "exception"
@@ -101,6 +110,8 @@ class Failure(models.Model):
     task = models.CharField(max_length=200, blank=True)
     subject = models.CharField("worked on", max_length=200, blank=True)
     ran_ms = models.BigIntegerField(null=True)  # Null if no task was running.
+    # The longest that part or all of the worker stood still, while the task ran or just before.
+    frozen_ms = models.BigIntegerField(default=0, db_default=0)
     cause = models.CharField(max_length=16, choices=Cause)
     # One line, such as "SIGSEGV" or "KeyError: 'port'".
     summary = models.CharField(max_length=300, blank=True)
@@ -119,9 +130,23 @@ class Failure(models.Model):
         what = f"{self.task}({self.subject})" if self.task else f"idle process {self.pid}"
         if self.cause == self.Cause.EXPIRED:
             return f"{self.queue}: {what} expired before it started, {self.count} time(s)."
+        if self.cause == self.Cause.WORKER_SILENT:
+            return self._from_last_report("stopped reporting", self.summary)
+        if self.summary == self.VANISHED:
+            return self._from_last_report("vanished")
         ran = "" if self.ran_ms is None else f" after {self.ran_ms / 1000:.1f} s"
         why = ": ".join(filter(None, [self.get_cause_display(), self.summary]))
+        if self.frozen_ms:
+            why += f". Part or all of the worker had been frozen for {self.frozen_ms / 1000:.0f} s."
         return f"{self.queue}: {what} ended{ran}. Cause: {why}"
+
+    def _from_last_report(self, verb: str, sequel: str = "") -> str:
+        """Nobody saw what became of the task."""
+        sentences = [f"{self.queue}: the worker {self.worker} {verb}."]
+        if self.task:
+            ran = f"{(self.ran_ms or 0) / 1000:.1f} s"
+            sentences.append(f"At its last report, {self.task}({self.subject}) had run for {ran}.")
+        return " ".join(filter(None, [*sentences, sequel]))
 
 
 class BeatHeartbeat(models.Model):

@@ -40,6 +40,8 @@ def test_an_idle_lane_with_a_live_worker_is_healthy(report):
 def test_a_dead_lane_shows_within_45_seconds(report):
     report(25, dead=[MINUTELY])
     assert problems().keys() == {MINUTELY}
+    assert "has not reported for 25 s" in problems()[MINUTELY]
+    Worker.objects.filter(queue=MINUTELY).update(ended_ms=now_ms(), ending="killed")
     assert "No consumer" in problems()[MINUTELY]
 
 

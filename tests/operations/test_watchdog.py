@@ -2,6 +2,7 @@ import pytest
 
 from monitoring.clock import now_ms
 from portchecks.operations.models import Failure, LaneSample, Worker
+from portchecks.operations.processes import pid_space
 from portchecks.operations.watchdog.rounds import take_turn
 from tests.support.http import HttpServer
 
@@ -24,7 +25,7 @@ def watch(report, smtp):
 
 def test_one_mail_and_one_all_clear_without_the_alerts_lane(watch, smtp):
     assert watch(300, dead=[ALERTS]) == [f"Lanes unhealthy: {ALERTS}"]
-    assert "No consumer" in smtp.messages[0].get_content()
+    assert "Silent worker" in smtp.messages[0].get_content()
     assert watch(300)[1:] == [f"Lanes healthy again: {ALERTS}"]
 
 
@@ -52,9 +53,10 @@ def test_the_heartbeat_stops_while_a_lane_is_unhealthy(watch, settings):
     assert [request.path for request in server.requests] == ["/ping"] * 2
 
 
-def test_a_worker_that_vanished_leaves_one_record_for_its_task(watch):
+def test_a_worker_that_vanished_leaves_one_record_for_its_task(watch, monkeypatch):
     task = {"task": "alerts.deliver", "subject": "", "pid": 9, "since_ms": now_ms() - 2000}
-    Worker.objects.filter(queue=ALERTS).update(running=[task])
+    Worker.objects.filter(queue=ALERTS).update(running=[task], pid_space=pid_space())
+    monkeypatch.setattr("psutil.pid_exists", lambda pid: False)
     watch(120, dead=[ALERTS])
     assert Failure.objects.values_list("cause", "task", "ran_ms").get() == (
         "worker_lost",

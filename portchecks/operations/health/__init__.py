@@ -10,6 +10,7 @@ from portchecks.operations.health.facts import (
     Death,
     LaneFacts,
     LaneHealth,
+    SilentWorker,
     TaskFacts,
     WorkerFacts,
 )
@@ -22,8 +23,13 @@ __all__ = ["LaneFacts", "LaneHealth", "lane_health"]
 
 _DAY_MS = 86_400_000
 _MOST_DEATHS = 200
-# A recycle and an expiry kill no task, and a lost worker is counted once, as a worker.
-_NO_TASK_DEATHS = (Failure.Cause.MEMORY_RECYCLE, Failure.Cause.EXPIRED, Failure.Cause.WORKER_LOST)
+# A recycle, an expiry and a silence kill no task, and a lost worker is counted once, as a worker.
+_NO_TASK_DEATHS = (
+    Failure.Cause.MEMORY_RECYCLE,
+    Failure.Cause.EXPIRED,
+    Failure.Cause.WORKER_SILENT,
+    Failure.Cause.WORKER_LOST,
+)
 
 
 def lane_health() -> list[LaneHealth]:
@@ -42,6 +48,7 @@ def read_lane(lane: Lane, now: int) -> LaneFacts:
     runs = Worker.objects.filter(queue=lane.queue)
     latest = list(runs.order_by("-seen_ms")[:_MOST_DEATHS])
     alive = [run for run in latest if run.is_alive(now)]
+    silent = _silent(latest, now)
     heartbeat = BeatHeartbeat.objects.filter(queue=lane.queue).first()
     if lane in (ALERTS, SWEEPS):
         work = read_alert_work(now) if lane == ALERTS else read_sweep_work(now)
@@ -56,13 +63,24 @@ def read_lane(lane: Lane, now: int) -> LaneFacts:
         workers=[_worker_facts(run, now) for run in sorted(alive, key=lambda run: run.name)],
         worker_starts_last_day=runs.filter(started_ms__gte=now - _DAY_MS).count(),
         task_deaths=_task_deaths(lane, now),
-        worker_deaths=_worker_deaths(latest, now),
+        worker_deaths=_worker_deaths([run for run in latest if run not in silent], now),
         last_worker_seconds=age(latest[0].seen_ms if latest else None),
         last_work_seconds=age(worked_ms or None),
         last_tick_seconds=age(heartbeat.at_ms if heartbeat else None),
         broker_messages=heartbeat.messages if heartbeat else None,
         broker_error=heartbeat.error if heartbeat else "",
+        silent_workers=[SilentWorker(run.name, abs(now - run.seen_ms) / 1000) for run in silent],
     )
+
+
+def _silent(runs: list[Worker], now: int) -> list[Worker]:
+    """Those that may only be frozen. One in whose place another has started is taken for lost."""
+    last_start_ms = max((run.started_ms for run in runs), default=0)
+    return [
+        run
+        for run in runs
+        if run.ended_ms is None and not run.is_alive(now) and run.seen_ms >= last_start_ms
+    ]
 
 
 def _worker_facts(run: Worker, now: int) -> WorkerFacts:
@@ -73,9 +91,16 @@ def _worker_facts(run: Worker, now: int) -> WorkerFacts:
         process_restarts=run.child_restarts,
         memory_mb=(run.memory_bytes or 0) >> 20,
         tasks=[
-            TaskFacts(task["task"], task["subject"], max(0, run.seen_ms - task["since_ms"]) // 1000)
+            TaskFacts(
+                task["task"],
+                task["subject"],
+                max(0, run.seen_ms - task["since_ms"]) // 1000,
+                task.get("is_frozen", False),
+            )
             for task in run.running
         ],
+        report_age_seconds=abs(now - run.seen_ms) // 1000,
+        frozen_seconds=run.frozen_since_ms and (run.seen_ms - run.frozen_since_ms) // 1000,
     )
 
 
@@ -83,11 +108,12 @@ def _task_deaths(lane: Lane, now: int) -> list[Death]:
     failures = (
         Failure.objects.filter(queue=lane.queue, at_ms__range=(now - RECENT_SECONDS * 1000, now))
         .exclude(cause__in=_NO_TASK_DEATHS)
+        .filter(frozen_ms=0)  # One freeze ends many at once, and that is no loop.
         .defer("detail")
         .order_by("-at_ms")
     )
     return [
-        Death((now - failure.at_ms) / 1000, failure.cause, failure.sentence)
+        Death((now - failure.at_ms) / 1000, failure.cause, failure.sentence, not failure.task)
         for failure in failures[:_MOST_DEATHS]
     ]
 
@@ -96,8 +122,8 @@ def _worker_deaths(runs: list[Worker], now: int) -> list[Death]:
     return [
         Death(
             (now - run.seen_ms) / 1000,
-            run.ending,
-            f"{run.name} {run.get_ending_display() or Worker.Ending.VANISHED.label}.",
+            run.ending or Worker.Ending.SILENT,
+            f"{run.name} {run.get_ending_display() or Worker.Ending.SILENT.label}.",
         )
         for run in runs
         if not run.is_alive(now)

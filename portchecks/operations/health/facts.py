@@ -9,6 +9,7 @@ from monitoring.shares import Limit
 
 RATE_SECONDS = 60
 RECENT_SECONDS = 300
+_LATE_REPORT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class TaskFacts:
     task: str
     subject: str
     seconds: float
+    is_frozen: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,18 @@ class WorkerFacts:
     process_restarts: int = 0
     memory_mb: int = 0
     tasks: list[TaskFacts] = field(default_factory=list)
+    report_age_seconds: float = 0
+    frozen_seconds: float | None = None  # For how long its parent has been stopped by a signal.
+
+    @property
+    def is_report_late(self) -> bool:
+        return self.report_age_seconds > _LATE_REPORT_SECONDS
+
+
+@dataclass(frozen=True)
+class SilentWorker:
+    name: str
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,7 @@ class Death:
     age: float
     cause: str
     sentence: str
+    was_idle: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +97,8 @@ class LaneFacts:
     last_tick_seconds: float | None = None
     broker_messages: int | None = None
     broker_error: str = ""
+    # Not known to have ended, and not replaced.
+    silent_workers: list[SilentWorker] = field(default_factory=list)
 
     @property
     def is_behind(self) -> bool:

@@ -65,7 +65,7 @@ class _Lanes(Collector):
         for group in recent_failures():
             counts[group.latest.queue, group.latest.cause] += group.times
         failures = GaugeMetricFamily(
-            "portchecks_lane_failures", "Deaths of tasks in an hour", labels=["lane", "cause"]
+            "portchecks_lane_failures", "Records of failures in an hour", labels=["lane", "cause"]
         )
         for labels, times in counts.items():
             failures.add_metric(labels, times)

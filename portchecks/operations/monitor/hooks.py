@@ -3,6 +3,7 @@
 import faulthandler
 import json
 import logging
+import mmap
 import os
 import signal
 import socket
@@ -21,6 +22,7 @@ from celery.exceptions import SoftTimeLimitExceeded
 from monitoring.clock import now_ms
 from monitoring.lanes import Lane
 from portchecks import internals
+from portchecks.operations import processes
 from portchecks.operations.models import Failure, Worker
 from portchecks.operations.monitor.process import MAX_EVENT_BYTES, Monitor
 
@@ -32,12 +34,15 @@ class _Link:
         self.telling, self._hearing = socket.socketpair(type=socket.SOCK_DGRAM)
         self.telling.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
         self.telling.setblocking(False)
+        # When an event last found the socket full. Every process of the worker shares it.
+        self.lost_at = memoryview(mmap.mmap(-1, 8)).cast("d")
         self._lane = lane
         self._row = Worker(
             queue=lane.queue,
             name=name,
             host=socket.gethostname(),
             pid=os.getpid(),
+            pid_space=processes.pid_space(),
             started_ms=now_ms(),
             concurrency=lane.concurrency,
         )
@@ -57,7 +62,7 @@ class _Link:
         self._pid = os.fork()
         if not self._pid:
             try:
-                Monitor(self._lane, self._row, self._hearing).run()
+                Monitor(self._lane, self._row, self._hearing, lambda: self.lost_at[0]).run()
             except BaseException:
                 logger.exception("The monitor failed.")
             finally:
@@ -93,8 +98,10 @@ def _is_not_about_a_death(record: logging.LogRecord) -> bool:
 
 def _tell(kind: str, descriptors: Sequence[int] = (), **facts: object) -> None:
     event = json.dumps({"kind": kind, "pid": os.getpid(), "at": time.monotonic(), **facts})
-    with suppress(OSError):  # A monitor that has stopped listening must not stop the work.
+    try:
         socket.send_fds(_link.telling, [event.encode()], descriptors)
+    except OSError:  # A monitor that has stopped listening must not stop the work.
+        _link.lost_at[0] = time.monotonic()
 
 
 @cache

@@ -1,6 +1,7 @@
 """From a worker's events to the deaths among them. Instants are on the monotonic clock."""
 
 import signal
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -38,13 +39,13 @@ class TaskTracker:
         if task := self.running.pop(pid, None):
             self._last_finished[pid] = task, at
         self._row.tasks_finished += 1
-        self._row.last_finished_ms = now_ms()
+        self._row.last_finished_ms = epoch_ms(at)
 
     def failed(self, pid: int, at: float, cause: str, summary: str, detail: str) -> Failure:
         return self._death(pid, at, cause, summary=" ".join(summary.split()), detail=detail)
 
     def expired(self, pid: int, at: float, task: str, subject: str) -> Failure:
-        return self._failure(cause=Cause.EXPIRED, task=task, subject=subject)
+        return self._failure(at, cause=Cause.EXPIRED, task=task, subject=subject)
 
     def exited(self, pid: int, at: float, code: int) -> Failure | None:
         task, last = self.running.get(pid), self._last_finished.pop(pid, None)
@@ -54,7 +55,11 @@ class TaskTracker:
         if code == EX_RECYCLE:
             summary = f"its process passed {self._lane.memory_limit_mb} MB and was replaced"
             return self._failure(
-                cause=Cause.MEMORY_RECYCLE, pid=pid, summary=summary, **_about(*last or (None, at))
+                at,
+                cause=Cause.MEMORY_RECYCLE,
+                pid=pid,
+                summary=summary,
+                **_about(*last or (None, at)),
             )
         if task and at - task.since >= self._lane.hard_time_limit - _LIMIT_TOLERANCE_SECONDS:
             return self._death(pid, at, Cause.HARD_LIMIT)
@@ -65,13 +70,17 @@ class TaskTracker:
         return self._death(pid, at, Cause.EXIT, summary=f"status {code}")
 
     def worker_ended(self, at: float, ending: Worker.Ending) -> list[Failure]:
-        self._row.ending, self._row.ended_ms = ending, now_ms()
+        self._row.ending, self._row.ended_ms = ending, epoch_ms(at)
         cause = Cause.OOM if ending == Worker.Ending.OOM else Cause.WORKER_LOST
         summary = f"the worker {ending.label}"
         pids = list(self.running)
         if not pids and ending != Worker.Ending.STOPPED:
             pids = [self._row.pid]
         return [self._death(pid, at, cause, summary=summary) for pid in pids]
+
+    def forget_before(self, at: float) -> None:
+        """Events were lost then, perhaps those that told of these tasks' end."""
+        self.running = {pid: task for pid, task in self.running.items() if task.since > at}
 
     def was_oom_kill(self) -> bool:
         """Each step of the cgroup's counter explains one SIGKILL."""
@@ -83,10 +92,15 @@ class TaskTracker:
     def _death(self, pid: int, at: float, cause: str, **words: str) -> Failure:
         if task := self.running.pop(pid, None):
             self._row.tasks_failed += 1
-        return self._failure(cause=cause, pid=pid, **_about(task, at), **words)
+        return self._failure(at, cause=cause, pid=pid, **_about(task, at), **words)
 
-    def _failure(self, **fields: Any) -> Failure:
-        return Failure(at_ms=now_ms(), queue=self._lane.queue, worker=self._row.name, **fields)
+    def _failure(self, at: float, **fields: Any) -> Failure:
+        return Failure(at_ms=epoch_ms(at), queue=self._lane.queue, worker=self._row.name, **fields)
+
+
+def epoch_ms(at: float) -> int:
+    """An event is read late when the monitor was frozen, and still has its own time."""
+    return now_ms() - int((time.monotonic() - at) * 1000)
 
 
 def _about(task: Task | None, until: float) -> dict[str, Any]:

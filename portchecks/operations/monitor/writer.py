@@ -1,5 +1,6 @@
 """Writes what the monitor saw to the database, from a thread, for as long as that takes."""
 
+import copy
 import logging
 import threading
 import time
@@ -10,7 +11,7 @@ import psutil
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from monitoring.clock import now_ms
+from monitoring.formatting import span
 from portchecks.operations.models import Failure, Worker
 
 logger = logging.getLogger(__name__)
@@ -21,13 +22,21 @@ _LAST_WRITE_SECONDS = 3
 
 
 class DatabaseWriter(threading.Thread):
-    def __init__(self, row: Worker) -> None:
+    """Give it a report before it starts."""
+
+    def __init__(self) -> None:
         super().__init__(name="writer", daemon=True)
-        self._row = row
+        self._row: Worker
+        self._written_ms: int | None = None
+        self._memory_bytes: int | None = None
         self._unwritten: deque[Failure] = deque(maxlen=_MAX_UNWRITTEN)
         self._news = threading.Event()
         self._finishing = False
         self._measure_at = 0.0
+
+    def report(self, row: Worker) -> None:
+        """A copy, so that what is written was all true at its `seen_ms`, however late that is."""
+        self._row = copy.copy(row)
 
     def add(self, failure: Failure) -> None:
         self._unwritten.append(failure)
@@ -56,13 +65,17 @@ class DatabaseWriter(threading.Thread):
             Failure.objects.bulk_create([self._unwritten[0]], ignore_conflicts=True)
             self._unwritten.popleft()
         self._measure_memory()
-        self._row.seen_ms = now_ms()
+        row = self._row
+        row.memory_bytes = self._memory_bytes
         Worker.objects.bulk_create(
-            [self._row],
+            [row],
             update_conflicts=True,
             unique_fields=["id"],
             update_fields=[field.name for field in Worker._meta.fields if not field.primary_key],
         )
+        if abs(row.seen_ms - (self._written_ms or row.started_ms)) > Worker.SILENT_AFTER_MS:
+            _note_return(row)
+        self._written_ms = row.seen_ms
 
     def _measure_memory(self) -> None:
         if time.monotonic() < self._measure_at:
@@ -71,6 +84,15 @@ class DatabaseWriter(threading.Thread):
             parent = psutil.Process(self._row.pid)
             children = parent.children()
             sizes = [process.memory_full_info() for process in (parent, *children)]
-            self._row.memory_bytes = sum(getattr(size, "pss", size.uss) for size in sizes)
+            self._memory_bytes = sum(getattr(size, "pss", size.uss) for size in sizes)
             if len(children) > self._row.concurrency:  # The pool has started.
                 self._measure_at = time.monotonic() + _MEASURE_MEMORY_SECONDS
+
+
+def _note_return(row: Worker) -> None:
+    silences = Failure.objects.filter(
+        at_ms__gte=row.started_ms, worker=row.name, cause=Failure.Cause.WORKER_SILENT, summary=""
+    )
+    for silence in silences:
+        lasted = span(abs(row.seen_ms - silence.at_ms) / 1000)
+        silences.filter(pk=silence.pk).update(summary=f"It reported again after {lasted}.")

@@ -12,6 +12,7 @@ from monitoring.clock import now_ms
 from portchecks.operations.health import LaneHealth, lane_health
 from portchecks.operations.models import Alarm, WatchdogState
 from portchecks.operations.watchdog import notices, records
+from portchecks.operations.watchdog.silent_workers import record_silent_workers
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +31,7 @@ def take_turn(operators: Sequence[str]) -> None:
     free = Q(next_round_ms__lte=now) | Q(next_round_ms__gt=now + _LEASE_MS)
     if not WatchdogState.objects.filter(free).update(next_round_ms=now + _LEASE_MS):
         return
+    record_silent_workers(now)
     lanes = lane_health()
     _sound_alarms(lanes, operators, now)
     records.keep(lanes, now)

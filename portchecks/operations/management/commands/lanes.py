@@ -87,10 +87,11 @@ def _figures(lane: LaneHealth) -> Iterator[tuple[str, str]]:
     if facts.last_tick_seconds is not None:
         yield "beat", f"last tick {span(facts.last_tick_seconds)} ago"
     for worker in facts.workers:
+        as_of = f", as of {span(worker.report_age_seconds)} ago" if worker.is_report_late else ""
         yield (
             "worker",
             f"{worker.name}: up {span(worker.uptime_seconds)}, {len(worker.tasks)} of "
             f"{worker.processes} processes busy, {worker.process_restarts} replaced, "
-            f"{worker.memory_mb} MB",
+            f"{worker.memory_mb} MB{as_of}",
         )
     yield "starts", f"{facts.worker_starts_last_day} in the last day"

@@ -7,4 +7,4 @@ from portchecks.operations import watchdog  # noqa: E402
 from portchecks.web.middleware import with_body_limit  # noqa: E402
 
 application = with_body_limit(_django)
-watchdog.start()
+watchdog.start(part="the web server")

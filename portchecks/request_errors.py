@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from django.core.exceptions import ObjectDoesNotExist
 
+from portchecks.accounts import vault
 from portchecks.database_errors import Outage, is_lost_race, outage_of
 
 logger = logging.getLogger(__name__)
@@ -28,6 +29,13 @@ _CONFLICT = Answer(
     "Something that this request needs was changed or deleted at the same moment. "
     "Look at it again, and repeat the request if it is still wanted.",
 )
+_WRONG_KEY = Answer(
+    503,
+    "unavailable",
+    "A stored secret cannot be read",
+    "Portchecks runs without the key that this second factor or channel was stored with. "
+    "Only the operator can put that right.",
+)
 
 
 def answer_to(error: BaseException | None) -> Answer | None:
@@ -35,6 +43,9 @@ def answer_to(error: BaseException | None) -> Answer | None:
     if outage := outage_of(error):
         logger.error("A request failed. %s: %s", outage.headline, error)
         return _unavailable(outage)
+    if isinstance(error, vault.Unreadable):
+        logger.error("A request failed. %s", error)
+        return _WRONG_KEY
     if isinstance(error, ObjectDoesNotExist) or is_lost_race(error):
         # With the traceback, in case it is a bug after all.
         logger.warning("A request met another's change.", exc_info=error)

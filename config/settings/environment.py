@@ -57,12 +57,22 @@ env.read_env(DATA_DIR / ".env", encoding="utf-8-sig")
 
 def kept_secret(path: Path) -> str:
     """The secret in `path`, generated on first use and readable by its owner alone."""
-    if not path.exists():
-        # Several processes may start at once. A hard link appears whole, and only one can make it.
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-            draft.write(secrets.token_urlsafe(50))
-            draft.flush()
-            os.fsync(draft.fileno())
-            with suppress(FileExistsError):
-                path.hardlink_to(draft.name)
-    return path.read_text().strip()
+    try:
+        if not path.exists():
+            _generate(path)
+        secret = path.read_text().strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"{path} cannot be used: {error.strerror}.") from None
+    if not secret:
+        raise ImproperlyConfigured(f"{path} is empty. Restore it, or delete it to get a new one.")
+    return secret
+
+
+def _generate(path: Path) -> None:
+    # Several processes may start at once. A hard link appears whole, and only one can make it.
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(secrets.token_urlsafe(50))
+        draft.flush()
+        os.fsync(draft.fileno())
+        with suppress(FileExistsError):
+            path.hardlink_to(draft.name)

@@ -2,6 +2,7 @@
 
 import hashlib
 from base64 import urlsafe_b64encode
+from functools import lru_cache
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
@@ -20,8 +21,17 @@ def decrypt(token: str) -> str:
         return _keys().decrypt(token).decode()
     except InvalidToken:
         raise Unreadable(
-            "A secret was encrypted with a key that PORTCHECKS_ENCRYPTION_KEYS no longer lists."
+            "A secret was encrypted with another SECRET_KEY, or with a key that "
+            "PORTCHECKS_ENCRYPTION_KEYS no longer lists."
         ) from None
+
+
+def can_decrypt(token: str) -> bool:
+    try:
+        decrypt(token)
+    except Unreadable:
+        return False
+    return True
 
 
 def fingerprint(token: str) -> str:
@@ -30,6 +40,10 @@ def fingerprint(token: str) -> str:
 
 
 def _keys() -> MultiFernet:
-    keys = [*settings.PORTCHECKS_ENCRYPTION_KEYS, settings.SECRET_KEY]
+    return _derived(*settings.PORTCHECKS_ENCRYPTION_KEYS, settings.SECRET_KEY)
+
+
+@lru_cache(maxsize=1)
+def _derived(*keys: str) -> MultiFernet:
     digests = (hashlib.sha256(f"portchecks vault {key}".encode()).digest() for key in keys)
     return MultiFernet([Fernet(urlsafe_b64encode(digest)) for digest in digests])

@@ -164,6 +164,30 @@ class BeatHeartbeat(models.Model):
         return self.queue
 
 
+class KeyReportQuerySet(models.QuerySet["KeyReport"]):
+    def current(self) -> Self:
+        now = clock.now_ms()
+        return self.filter(seen_ms__range=(now - KeyReport.LASTS_MS, now + KeyReport.LASTS_MS))
+
+
+class KeyReport(models.Model):
+    """What one process last found of its own keys."""
+
+    REPORT_SECONDS = 9
+    LASTS_MS = 25_000
+
+    process = models.CharField(max_length=400, primary_key=True)
+    started_ms = models.BigIntegerField()
+    seen_ms = models.BigIntegerField()
+    secret_key_digest = models.CharField(max_length=16)
+    unreadable = models.CharField(max_length=100, blank=True)  # Such as "2 channels".
+
+    objects = KeyReportQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.process
+
+
 class Alarm(models.Model):
     """What the watchdog last found on a lane, and what operators were last told of it."""
 

@@ -14,6 +14,7 @@ from portchecks.operations.health.facts import (
     TaskFacts,
     WorkerFacts,
 )
+from portchecks.operations.health.keys import key_troubles
 from portchecks.operations.health.probe_work import read_probe_work
 from portchecks.operations.health.sweep_work import read_sweep_work
 from portchecks.operations.models import BeatHeartbeat, Failure, Worker
@@ -69,6 +70,7 @@ def read_lane(lane: Lane, now: int) -> LaneFacts:
         last_tick_seconds=age(heartbeat.at_ms if heartbeat else None),
         broker_messages=heartbeat.messages if heartbeat else None,
         broker_error=heartbeat.error if heartbeat else "",
+        key_troubles=key_troubles() if lane == ALERTS else [],
         silent_workers=[SilentWorker(run.name, abs(now - run.seen_ms) / 1000) for run in silent],
     )
 

@@ -24,6 +24,7 @@ def diagnose(facts: LaneFacts) -> list[str]:
     if facts.lane.is_optional and is_unused:
         return []
     return [
+        *facts.key_troubles,
         *_flow(facts),
         *_crash_loops(facts),
         *_frozen_workers(facts),

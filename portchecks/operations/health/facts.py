@@ -97,6 +97,7 @@ class LaneFacts:
     last_tick_seconds: float | None = None
     broker_messages: int | None = None
     broker_error: str = ""
+    key_troubles: list[str] = field(default_factory=list)
     # Not known to have ended, and not replaced.
     silent_workers: list[SilentWorker] = field(default_factory=list)
 

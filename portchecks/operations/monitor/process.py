@@ -36,7 +36,7 @@ class Monitor:
     ) -> None:
         self._lane, self._row, self._hearing, self._last_loss = lane, row, hearing, last_loss
         self._tracker = TaskTracker(lane, row, cgroup.oom_kills)
-        self._writer = DatabaseWriter()
+        self._writer = DatabaseWriter(lane)
         self._stack_pipes: dict[int, int] = {}
         self._expired: dict[str, Failure] = {}
         self._last_sign_at = time.monotonic()  # When the worker was last known to live.

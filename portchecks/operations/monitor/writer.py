@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import os
 import threading
 import time
 from collections import deque
@@ -12,6 +13,8 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from monitoring.formatting import span
+from monitoring.lanes import ALERTS, SWEEPS, Lane
+from portchecks.operations.keys.reports import KeyReporter
 from portchecks.operations.models import Failure, Worker
 
 logger = logging.getLogger(__name__)
@@ -24,8 +27,11 @@ _LAST_WRITE_SECONDS = 3
 class DatabaseWriter(threading.Thread):
     """Give it a report before it starts."""
 
-    def __init__(self) -> None:
+    def __init__(self, lane: Lane) -> None:
         super().__init__(name="writer", daemon=True)
+        # Alerts are decrypted and signed, and sweeps check a proof. Probes need no key.
+        needs_keys = lane.queue in (ALERTS.queue, SWEEPS.queue)
+        self._keys = KeyReporter(f"the {lane.queue} worker", os.getppid()) if needs_keys else None
         self._row: Worker
         self._written_ms: int | None = None
         self._memory_bytes: int | None = None
@@ -76,6 +82,8 @@ class DatabaseWriter(threading.Thread):
         if abs(row.seen_ms - (self._written_ms or row.started_ms)) > Worker.SILENT_AFTER_MS:
             _note_return(row)
         self._written_ms = row.seen_ms
+        if self._keys and not self._finishing:
+            self._keys.report_if_due()
 
     def _measure_memory(self) -> None:
         if time.monotonic() < self._measure_at:

@@ -26,7 +26,7 @@ _RETRY_SECONDS = 2
 class SteadyScheduler(DatabaseScheduler):
     def setup_schedule(self) -> None:
         keep_connections()
-        watchdog.start()  # First, since the schedule cannot be stored in an outage.
+        watchdog.start(part="beat")  # First, since the schedule cannot be stored in an outage.
         while not self._guarded(self._store_schedule):
             time.sleep(_RETRY_SECONDS)
         self._make_due(internals.loaded_entries(self))

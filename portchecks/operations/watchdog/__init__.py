@@ -4,6 +4,7 @@ Either is enough. They take turns, so operators get each mail once.
 """
 
 import logging
+import os
 import threading
 import time
 
@@ -13,6 +14,7 @@ from django.db import connection
 
 from portchecks.database_errors import Outage, skipped_in_outage
 from portchecks.operations.health.database import DatabaseTrouble, try_writing
+from portchecks.operations.keys.reports import KeyReporter
 from portchecks.operations.watchdog import notices
 from portchecks.operations.watchdog.outages import OutageWatch
 from portchecks.operations.watchdog.rounds import ROUND_SECONDS, take_turn
@@ -26,8 +28,8 @@ _LOOK_SECONDS = ROUND_SECONDS / 2
 _outages = OutageWatch()
 
 
-def start() -> None:
-    threading.Thread(target=_Watchdog().run, name="watchdog", daemon=True).start()
+def start(*, part: str) -> None:
+    threading.Thread(target=_Watchdog(part).run, name="watchdog", daemon=True).start()
 
 
 def current_outage() -> Outage | None:
@@ -37,7 +39,8 @@ def current_outage() -> Outage | None:
 
 
 class _Watchdog:
-    def __init__(self) -> None:
+    def __init__(self, part: str) -> None:
+        self._keys = KeyReporter(part, os.getpid())
         # Kept for when the database cannot say who they are.
         self._operators = list(settings.PORTCHECKS_OPERATOR_EMAILS)
         self._last_well_at = self._judge_from = time.monotonic() + _GRACE_SECONDS
@@ -59,6 +62,7 @@ class _Watchdog:
             if trouble := try_writing():
                 return trouble
             notices.reserve_space()
+            self._keys.report_if_due()
             if self._is_past_grace():
                 take_turn(self._operators)
                 self._last_well_at = time.monotonic()  # A slow mail server is no outage.

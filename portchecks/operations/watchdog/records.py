@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from portchecks.operations.health import LaneHealth
-from portchecks.operations.models import Failure, LaneSample, Worker
+from portchecks.operations.models import Failure, KeyReport, LaneSample, Worker
 
 KEEP_FAILURES_DAYS = 14
 KEEP_SAMPLES_MINUTES = 25 * 60
@@ -20,6 +20,7 @@ def keep(lanes: Sequence[LaneHealth], now: int) -> None:
     LaneSample.objects.filter(minute__lt=minute - KEEP_SAMPLES_MINUTES).delete()
     oldest_ms = now - KEEP_FAILURES_DAYS * 86_400_000
     Worker.objects.filter(seen_ms__lt=oldest_ms).delete()
+    KeyReport.objects.filter(seen_ms__lt=oldest_ms).delete()
     chunk = Failure.objects.filter(at_ms__lt=oldest_ms).values("pk")[:_ROWS_PER_CHUNK]
     Failure.objects.filter(pk__in=chunk).delete()
 

@@ -14,6 +14,7 @@ from django.db import connection
 from monitoring.clock import now_ms
 from monitoring.lanes import LANES
 from portchecks.accounts.links import first_operator_link
+from portchecks.operations.health.keys import key_troubles
 from portchecks.operations.memory_plan import plan_for_all
 from portchecks.operations.models import BeatHeartbeat, Worker
 from portchecks.operations.runtime.database import sole_use_of_data_folder
@@ -79,6 +80,8 @@ class Command(BaseCommand):
             return False
         if link := first_operator_link():
             self._supervisor.say(f"Create the operator and a team at this one-time link:\n  {link}")
+        for trouble in key_troubles():
+            self._supervisor.say(trouble)
         if settings.EMAIL_FILE_PATH:
             self._supervisor.say(f"Mail goes to {settings.EMAIL_FILE_PATH} until EMAIL_URL is set.")
         self._supervisor.say(f"Portchecks is running at {settings.PORTCHECKS_BASE_URL}")

@@ -1,6 +1,7 @@
 """Whether the database takes writes. Nothing can record that it does not, so each reader tries."""
 
 import errno
+import shutil
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from portchecks.operations.models import BeatHeartbeat, WatchdogState, Worker
 
 # A full disk still takes writes that reuse space. So each trial also asks for new space.
 TRIAL_FILE_BYTES = 128 << 10
+# SQLite frees its write-ahead log when all have let go of it, and soon needs that space again.
+_LEAST_FREE_BYTES = 8 << 20
 _LOCK_WAIT_MS = 500
 _CURES = {
     Outage.READ_ONLY: "Make it writable, or point DATABASE_URL at the primary.",
@@ -71,6 +74,9 @@ def _try_sqlite() -> DatabaseTrouble | None:
         outages = {errno.ENOSPC: Outage.FULL, errno.EROFS: Outage.READ_ONLY}
         outage = outages.get(error.errno or 0, Outage.DISK_FAILS)
         return DatabaseTrouble(outage, f"{folder}: {error.strerror}")
+    disk = shutil.disk_usage(folder)
+    if disk.free < min(_LEAST_FREE_BYTES, disk.total // 10):
+        return DatabaseTrouble(Outage.FULL, f"{folder}: {disk.free >> 10:,} kB are left")
     try:
         _write_without_waiting()
     except DatabaseError as error:

@@ -4,24 +4,29 @@ from django.db import transaction
 
 from portchecks.accounts import audit
 from portchecks.accounts.models import Team
+from portchecks.inventory import storage
 from portchecks.inventory.models import Badge, Check, Server, Status
 from portchecks.inventory.validation import clean_tags, refusal
 
 
-@transaction.atomic
 def create_badge(team: Team, server: Server | None = None, tag: str = "") -> Badge:
     tag = "".join(clean_tags([tag]))
     if bool(server) == bool(tag):
         raise refusal("tag", "Choose either a server or a tag.")
-    badge = Badge.objects.create(team=team, server=server, tag=tag)
-    audit.record(team, "added", "badge", str(badge))
+    # Or the deletion of the server would meet a badge that it had not seen, and fail.
+    with storage.team_lock(team.pk):
+        if server and not Server.objects.filter(pk=server.pk).exists():
+            raise refusal("server", "This server has been deleted.")
+        badge = Badge.objects.create(team=team, server=server, tag=tag)
+        audit.record(team, "added", "badge", str(badge))
     return badge
 
 
 @transaction.atomic
 def delete_badge(badge: Badge) -> None:
-    audit.record(badge.team, "deleted", "badge", str(badge))
-    badge.delete()
+    name = str(badge)
+    if Badge.objects.filter(pk=badge.pk).delete()[0]:  # Another request may have come first.
+        audit.record(badge.team, "deleted", "badge", name)
 
 
 def word_for(badge: Badge) -> str:

@@ -35,6 +35,8 @@ def save_channel(
     """Creates it, if it has only a team and a kind so far. An empty secret keeps the stored one."""
     with storage.team_lock(channel.team_id):
         stored = Channel.objects.filter(pk=channel.pk).first()
+        if channel.pk and not stored:
+            raise refusal(NON_FIELD_ERRORS, "This channel has been deleted.")
         old = readable_settings(stored) if stored else {}
         vars(channel).update(changes)
         _clean(channel)

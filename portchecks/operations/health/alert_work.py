@@ -1,18 +1,24 @@
 """The alert lane's work, from the outbox."""
 
 from collections import Counter
-from datetime import timedelta
+from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from django.db.models import Count, Min, Q
 
 from monitoring.clock import to_datetime
+from monitoring.formatting import span
+from monitoring.lanes import ALERTS
 from monitoring.lateness import bucket, percentile
 from portchecks.alerts import outbox
+from portchecks.alerts.channels import KINDS
 from portchecks.alerts.models import Delivery
 from portchecks.operations.health.facts import RATE_SECONDS, RECENT_SECONDS, Work
 
 _LATENESS_SAMPLE = 2000
 _ATTEMPTS_BEFORE_TROUBLE = 3
+# By then a mail whose worker died has been sent by another.
+_UNFINISHED_SECONDS = ALERTS.lease + 15
 
 
 def read_alert_work(now_ms: int) -> Work:
@@ -33,8 +39,6 @@ def read_alert_work(now_ms: int) -> Work:
         if sent_at
     )
     arrived = Delivery.objects.filter(created_at__range=rate_window).count()
-    stuck = outbox.waiting().filter(service_down=True, attempts__gte=_ATTEMPTS_BEFORE_TROUBLE)
-    error = stuck.values_list("error", flat=True).first()
     return Work(
         unit="events",
         oldest_wait_seconds=round((now - (counts.pop("first") or now)).total_seconds(), 1),
@@ -44,6 +48,24 @@ def read_alert_work(now_ms: int) -> Work:
         ),
         lateness_p50_ms=percentile(lateness, 0.5),
         lateness_p99_ms=percentile(lateness, 0.99),
-        troubles=[f"Mail cannot be sent, and waits: {error}"] if error else [],
+        troubles=[*_dead_mail_server(), *_unfinished_mail(now)],
         **counts,
     )
+
+
+def _dead_mail_server() -> Iterator[str]:
+    stuck = outbox.waiting().filter(service_down=True, attempts__gte=_ATTEMPTS_BEFORE_TROUBLE)
+    if error := stuck.values_list("error", flat=True).first():
+        yield f"Mail cannot be sent, and waits. The last attempt gave: {error}"
+
+
+def _unfinished_mail(now: datetime) -> Iterator[str]:
+    """An attempt that outlasts its task is never counted, so its row would look busy for ever."""
+    mail_kinds = [name for name, kind in KINDS.items() if kind.is_mail]
+    held = outbox.waiting().filter(channel__kind__in=mail_kinds, attempts=0).exclude(lease=None)
+    first = held.aggregate(first=Min("first_attempt_at"))["first"]
+    if first and (seconds := (now - first).total_seconds()) > _UNFINISHED_SECONDS:
+        yield (
+            f"Mail does not finish: the first attempt at one began {span(seconds)} ago, and none "
+            "has an outcome. A slow mail server does that, and may deliver it more than once."
+        )

@@ -150,4 +150,4 @@ def _subject(task: Any, args: Sequence[object]) -> str:
 def _hung_at(exception: BaseException) -> str:
     # The last frame is the signal's handler.
     frame = traceback.extract_tb(exception.__traceback__)[-2]
-    return f"hung in {frame.name} ({frame.filename}:{frame.lineno})"[:300]
+    return f"interrupted in {frame.name} ({frame.filename}:{frame.lineno})"[:300]

@@ -6,8 +6,12 @@ import psutil
 from redis import Redis
 
 from monitoring.lanes import ALERTS, MINUTELY
-from tests.chaos.rig import QUEUES
+from tests.chaos.disk import CannotMount
+from tests.chaos.read_only import read_only
 from tests.support.waiting import wait_for
+
+# About half of these last long enough that the operator must hear of them.
+_SHORT_OR_LONG = (30, 100)
 
 
 def _probing_process(rig):
@@ -91,7 +95,26 @@ def step_clock_back(rig, chance):
 
 def restart_everything(rig, chance):
     rig.stack.stop()
-    rig.stack.start_plain(lanes=QUEUES)
+    rig.start()
+
+
+def make_postgres_read_only(rig, chance):
+    with read_only(rig.postgres.url):
+        time.sleep(chance.uniform(*_SHORT_OR_LONG))
+
+
+def fill_disk(rig, chance):
+    if not rig.disk:
+        raise CannotMount
+    with rig.disk.full():
+        time.sleep(chance.uniform(*_SHORT_OR_LONG))
+    rig.postgres.start_if_down()
+
+
+def slow_down_mail(rig, chance):
+    rig.mail_proxy.delay = chance.uniform(2, 8)
+    time.sleep(chance.uniform(*_SHORT_OR_LONG))
+    rig.mail_proxy.delay = 0
 
 
 FAULTS = [
@@ -107,4 +130,7 @@ FAULTS = [
     kill_postgres,
     kill_alerts_worker,
     restart_everything,
+    make_postgres_read_only,
+    fill_disk,
+    slow_down_mail,
 ]

@@ -3,11 +3,14 @@
 import struct
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import pairwise
 from pathlib import Path
 
 from monitoring.lanes import LANES
+from tests.chaos import on_call
+from tests.chaos.disk import CannotMount, PostgresOnDisk, SmallDisk
+from tests.chaos.slow_mail import SlowMailProxy
 from tests.support.ports import ClosedPort, Listener, SilentPort
 from tests.support.services import Postgres, Redis
 from tests.support.smtp import SmtpServer
@@ -17,6 +20,22 @@ from tests.support.waiting import wait_for
 QUEUES = [queue for queue, lane in LANES.items() if not lane.is_optional]
 # The steady ports are probed twice a second between them, so this long without one is a pause.
 PAUSE_SECONDS = 3
+# Probing or sending that stops for longer must alarm the operator within this time.
+LONG_STOP_SECONDS = 60
+# From a service's change until its mail is due: a slot, the confirmation, and the gathering.
+ALERT_SECONDS = 30
+_UNSENT = "SELECT id FROM alerts_delivery WHERE state = 'waiting'"
+
+
+class _TimedSmtpServer(SmtpServer):
+    def __init__(self):
+        super().__init__()
+        self.first_arrivals = {}
+
+    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        reply = await super().handle_DATA(server, session, envelope)
+        self.first_arrivals.setdefault(self.messages[-1]["Message-ID"], time.time())
+        return reply
 
 
 class Rig(ExitStack):
@@ -31,16 +50,22 @@ class Rig(ExitStack):
 
     def _set_up(self):
         enter = self.enter_context
-        self.postgres, self.redis, self.smtp = (
-            enter(Postgres()),
-            enter(Redis()),
-            enter(SmtpServer()),
-        )
+        self.disk = None
+        with suppress(CannotMount):
+            self.disk = enter(SmallDisk(megabytes=256))
+        self.postgres = enter(PostgresOnDisk(self.disk) if self.disk else Postgres())
+        self.redis, self.smtp = enter(Redis()), enter(_TimedSmtpServer())
+        self.mail_proxy = enter(SlowMailProxy(self.smtp))
         self.steady = [enter(Listener()) for _ in range(20)]
         # One that went down again and again would rightly be reported as flapping.
         self.victims = [enter(Listener()) for _ in range(20)]
         self.stack = enter(
-            Stack(DATABASE_URL=self.postgres.url, REDIS_URL=self.redis.url, EMAIL_URL=self.smtp.url)
+            Stack(
+                DATABASE_URL=self.postgres.url,
+                REDIS_URL=self.redis.url,
+                EMAIL_URL=self.mail_proxy.url,
+                PORTCHECKS_OPERATOR_EMAILS=on_call.ADDRESS,
+            )
         )
         self.clock_file = self.stack.folder / "clock"
         self.clock_offset = 0
@@ -50,7 +75,7 @@ class Rig(ExitStack):
             "PYTHONPATH": str(Path(__file__).with_name("clock")),
             "CLOCK_FILE": str(self.clock_file),
         }
-        self.stack.start_plain(lanes=QUEUES)
+        self.start()
         self.stack.add_checks(
             *(f"steady,127.0.0.1,{port.port},open,10s" for port in self.steady),
             f"steady,127.0.0.1,{enter(ClosedPort()).port},closed,10s",
@@ -58,9 +83,16 @@ class Rig(ExitStack):
             *(f"victim,127.0.0.1,{port.port},open,10s" for port in self.victims),
         )
         self.changes = 0
+        self.stops = Counter(long=0, silent=0)
         wait_for(
             lambda: all(port.accepted for port in self.steady + self.victims), "the first probe"
         )
+
+        self.operator = enter(on_call.Operator(self.stack, self.smtp))
+
+    def start(self):
+        on_call.start_web(self.stack)
+        self.stack.start_plain(lanes=QUEUES)
 
     def step_clock(self, seconds):
         self.clock_offset += seconds
@@ -75,21 +107,40 @@ class Rig(ExitStack):
         victim = self.victims[self.changes // 2 % len(self.victims)]
         self.changes += 1
         victim.stop() if self.changes % 2 else victim.start()
+        changed = time.time()
         time.sleep(chance.uniform(0, 15))
         fault(self, chance)
         back = time.time()
         wait_for(lambda: len(self.mails()) >= self.changes, f"mail {self.changes}", 120)
+        # Until then it may be repeated, and the next change would join it.
+        wait_for(lambda: not self.stack.query(_UNSENT), "the mail to be marked as sent", 120)
         # A batch that was under way goes on probing for a while, whatever else has died.
         wait_for(
             lambda: all(port.accepted[-1] > back + 8 for port in self.steady), "every probe", 120
         )
-        seen = sorted(at for port in self.steady for at in port.accepted if at > back)
+        self._count_stops(changed)
+        seen = self._probes_since(back)
         pauses = [end for start, end in pairwise([back, *seen]) if end - start > PAUSE_SECONDS]
         return max(pauses, default=back) - back
 
+    def _probes_since(self, start):
+        return sorted(at for port in self.steady for at in port.accepted if at > start)
+
+    def _count_stops(self, changed):
+        mailed = self.smtp.first_arrivals[self.mails()[self.changes - 1]["Message-ID"]]
+        gaps = pairwise([changed, *self._probes_since(changed)])
+        for start, end in [*gaps, (changed + ALERT_SECONDS, mailed)]:
+            if end - start > LONG_STOP_SECONDS:
+                self.stops["long"] += 1
+                if not self.operator.was_alarmed(start, start + LONG_STOP_SECONDS):
+                    self.stops["silent"] += 1
+
+    def _alerts(self):
+        return [message for message in self.smtp.messages if message["To"] != on_call.ADDRESS]
+
     def mails(self):
-        """Each message once, in the order of arrival."""
-        return list({message["Message-ID"]: message for message in self.smtp.messages}.values())
+        """Each alert once, in the order of arrival."""
+        return list({message["Message-ID"]: message for message in self._alerts()}.values())
 
     def count_mail(self):
         rightful = [
@@ -102,5 +153,5 @@ class Rig(ExitStack):
             due=self.changes,
             lost=self.changes - sum(rightful),
             false=len(rightful) - sum(rightful),
-            repeated=len(self.smtp.messages) - len(rightful),
+            repeated=len(self._alerts()) - len(rightful),
         )

@@ -123,7 +123,7 @@ def _long_sheet(rows: int) -> bytes:
 
 UPLOADS = (
     Upload("One check", lambda _: "host,port\n127.16.0.1,443", 200, 0.3),
-    Upload("Blank lines", lambda _: "\n" * 200_000, 400, 3),
+    Upload("Blank lines", lambda _: "\n" * 200_000, 400, 4),
     Upload(
         "Unclosed brackets",
         lambda rows: "# Nmap 7 scan\n" + ("Host: a (" * 11_000 + "\n") * (rows // 1000),

@@ -1,7 +1,8 @@
 """Merges entries into the desired state of each server and port. Contradictions are refused."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from monitoring.hosts import display_host
@@ -11,12 +12,14 @@ from portchecks.inventory.importing.entries import (
     Entry,
     ImportRefused,
 )
-from portchecks.inventory.importing.packing import PackedList, group_on_disk
+from portchecks.inventory.importing.packing import PackedList, batches, group_on_disk
 from portchecks.inventory.models.check import MAX_CHECKS_PER_SERVER
 from portchecks.inventory.validation import Fields, clean_name
 
-# What one entry says of a server: its line, the server's fields, the ports and their options.
-_Mention = tuple[int | None, Fields, Sequence[int], Fields]
+# What an entry says besides its server: a line, ports, and their options.
+_Listing = tuple[int | None, Sequence[int], Fields]
+# A server's fields, and its entries that follow each other. They go to disk as one.
+_Run = tuple[Fields, list[_Listing]]
 
 
 class DesiredServer(NamedTuple):
@@ -34,41 +37,50 @@ class Desired(NamedTuple):
 
 def desired_state(entries: Iterable[Entry], diagnostics: Diagnostics) -> Desired:
     desired = Desired(PackedList(), PackedList(build=lambda row: DesiredServer(*row)))
-    for name, mentions in group_on_disk(_by_name(entries, diagnostics)):
+    for name, runs in group_on_disk(_runs_by_name(_within_limit(entries), diagnostics)):
         desired.names.append(name)
-        desired.servers.append(tuple(_merge(mentions, diagnostics)))
+        desired.servers.append(tuple(_merge(runs, diagnostics)))
     return desired
 
 
-def _by_name(entries: Iterable[Entry], diagnostics: Diagnostics) -> Iterator[tuple[str, _Mention]]:
+def _within_limit(entries: Iterable[Entry]) -> Iterator[Entry]:
     listed = 0
-    for line, server, ports, options in entries:
-        listed += len(ports)
+    for entry in entries:
+        listed += len(entry.ports)
         if listed > MAX_CHECKS_PER_FILE:
             raise ImportRefused.because(
-                f"The file lists more than the limit of {MAX_CHECKS_PER_FILE:,} checks.", line
+                f"The file lists more than the limit of {MAX_CHECKS_PER_FILE:,} checks.", entry.line
             )
+        yield entry
+
+
+def _runs_by_name(entries: Iterable[Entry], diagnostics: Diagnostics) -> Iterator[tuple[str, _Run]]:
+    for server, run in groupby(entries, attrgetter("server")):
         try:
             name = clean_name(server.get("name")) or display_host(server["host"])
         except ValueError as error:
-            diagnostics.problem(line, str(error))
-        else:
-            yield name, (line, {**server, "name": name}, ports, options)
+            for entry in run:
+                diagnostics.problem(entry.line, str(error))
+            continue
+        listings = ((entry.line, entry.ports, entry.options) for entry in run)
+        for batch in batches(listings, MAX_CHECKS_PER_SERVER):
+            yield name, ({**server, "name": name}, batch)
 
 
-def _merge(mentions: Iterator[_Mention], diagnostics: Diagnostics) -> DesiredServer:
-    first = next(mentions)
-    server = DesiredServer(first[0], first[1], {})
-    for mention in chain([first], mentions):
-        try:
-            _add(mention, server)
-        except ValueError as error:
-            diagnostics.problem(mention[0], str(error))
+def _merge(runs: Iterator[_Run], diagnostics: Diagnostics) -> DesiredServer:
+    fields, listings = first = next(runs)
+    server = DesiredServer(listings[0][0], fields, {})
+    for fields, listings in chain([first], runs):
+        for listing in listings:
+            try:
+                _add(fields, listing, server)
+            except ValueError as error:
+                diagnostics.problem(listing[0], str(error))
     return server
 
 
-def _add(mention: _Mention, server: DesiredServer) -> None:
-    line, fields, ports, options = mention
+def _add(fields: Fields, listing: _Listing, server: DesiredServer) -> None:
+    line, ports, options = listing
     name = fields["name"]
     if server.fields != fields:
         raise ValueError(

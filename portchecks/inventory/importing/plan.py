@@ -14,6 +14,8 @@ from portchecks.inventory.validation import Fields
 ServerRow = tuple[int | None, int | None, Fields]  # Its id, its place, and its fields.
 CheckRow = tuple[int | None, int | None, ServerRow, int, Fields]  # Its server and port too.
 
+_BLANK_CHECK = {each.attname: each.get_default() for each in Check._meta.concrete_fields}
+
 
 @dataclass
 class Plan:
@@ -80,12 +82,17 @@ class Rows:
 
     def _check(self, row: CheckRow) -> Check:
         pk, place, (server_pk, server_place, server_fields), port, fields = row
-        server = server_pk or _id_at(server_place, self.new_server_ids), None, server_fields
+        server_pk = server_pk or _id_at(server_place, self.new_server_ids)
+        server = server_pk, None, server_fields
         # A server's checks follow each other, and share one instance of it.
         if not self._last_server or self._last_server[0] != server:
             self._last_server = server, self._server(server)
         pk = pk or _id_at(place, self.new_check_ids)
-        return Check(pk=pk, server=self._last_server[1], port=port, **fields)
+        # A model is made much faster from positional arguments.
+        values = (_BLANK_CHECK | fields | {"id": pk, "port": port}).values()
+        check = Check(*values)  # type: ignore[misc]
+        check.server = self._last_server[1]
+        return check
 
     def _server_edit(self, change: tuple[ServerRow, Fields]) -> Edit[Server]:
         return Edit(self._server(change[0]), change[1])

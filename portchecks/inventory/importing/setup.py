@@ -11,7 +11,7 @@ from portchecks.accounts import audit
 from portchecks.accounts.models import Team
 from portchecks.inventory import maintenance, profiles, storage, tagging, validation
 from portchecks.inventory.importing.entries import Diagnostics, Grouping, Setup
-from portchecks.inventory.importing.packing import PackedList
+from portchecks.inventory.importing.packing import PackedList, batches
 from portchecks.inventory.models import Check, Profile, Server, Tag, Window
 from portchecks.inventory.validation import Fields
 
@@ -82,7 +82,7 @@ class SetupPlan:
 
     def _with_ids(self, groupings: Sequence[Grouping]) -> Iterator[dict[int, Grouping]]:
         """A page at a time, by the id of each server."""
-        for page in bulk.chunks(groupings):
+        for page in batches(groupings, bulk.CHUNK_SIZE):
             servers = self._team.servers.filter(name__in=[each.server for each in page])
             ids = dict(servers.values_list("name", "pk"))
             yield {ids[each.server]: each for each in page}
@@ -106,7 +106,7 @@ class SetupPlan:
         self._drop([each for name, each in stored.items() if name not in in_use])
 
     def _plan_servers(self) -> None:
-        for page in bulk.chunks(self._setup.servers):
+        for page in batches(self._setup.servers, bulk.CHUNK_SIZE):
             servers = self._team.servers.filter(name__in=[each.server for each in page])
             rows = list(servers.values_list("pk", "name", "profile__name"))
             tags = tagging.tags_by_server(Tag.objects.filter(server__in=[row[0] for row in rows]))

@@ -29,7 +29,9 @@ class Snapshot:
     unlisted: Sequence[StoredServer]  # By name. Only pruning needs them.
 
     @classmethod
-    def take(cls, team: Team, names: Iterable[str], *, prune: bool) -> Self:
+    def take(cls, team: Team, names: Sequence[str], *, prune: bool) -> Self:
+        if not team.servers.exists():  # The largest imports are a team's first.
+            return cls(team, 0, [None] * len(names), [])
         listed, ids = PackedList[StoredServer | None](), set[int]()
         for page in batches(names, SERVERS_IN_A_PAGE):
             found = {each.fields["name"]: each for each in _servers(team=team, name__in=page)}

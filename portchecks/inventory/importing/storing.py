@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from portchecks.accounts import audit
 from portchecks.accounts.models import Team
-from portchecks.bulk import CHUNK_SIZE, chunks
+from portchecks.bulk import CHUNK_SIZE
 from portchecks.inventory import storage
 from portchecks.inventory.importing.packing import batches
 from portchecks.inventory.importing.plan import Rows
@@ -21,11 +21,12 @@ class Track(Protocol):
 def store(team: Team, rows: Rows, track: Track) -> None:
     """Call it under the team's lock."""
     # New rows go first. They are most of the work, and lock nothing that a running probe needs.
-    for servers in chunks(rows.new_servers):
+    for servers in batches(rows.new_servers, CHUNK_SIZE):
         storage.add_servers(servers)
         rows.new_server_ids += (server.pk for server in servers)
-    for at in track(range(0, len(rows.new_checks), CHUNK_SIZE), description="Storing"):
-        storage.add_checks(checks := rows.new_checks[at : at + CHUNK_SIZE])
+    new_checks = batches(rows.new_checks, CHUNK_SIZE)
+    for _ in track(range(0, len(rows.new_checks), CHUNK_SIZE), description="Storing"):
+        storage.add_checks(checks := next(new_checks))
         rows.new_check_ids += (check.pk for check in checks)
     storage.relink(rows.new_check_ids if team.profiles.exists() else [])
     storage.remove_checks([check.pk for check in rows.pruned_checks])

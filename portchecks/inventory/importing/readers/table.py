@@ -1,9 +1,9 @@
 """Turns rows of cells under a header into entries, wherever the rows come from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from portchecks.inventory.importing.entries import Diagnostics, Entry, ImportRefused, short_enough
 from portchecks.inventory.importing.readers.columns import (
@@ -28,8 +28,7 @@ def read_table(rows: Iterator[Row], diagnostics: Diagnostics) -> Iterator[Entry]
     rows = _filled(rows)
     header = _find_header(rows, diagnostics)
     places = locate_columns(header.line, header.cells, diagnostics)
-    # Most columns repeat a few values.
-    readers = {column: lru_cache(maxsize=1024)(READERS[column]) for column in places}
+    readers = {column: _cached_reader(column) for column in places}
     width = len(header.cells)
     for line, cells in rows:
         if cells == header.cells or _is_comment(cells):
@@ -43,13 +42,19 @@ def read_table(rows: Iterator[Row], diagnostics: Diagnostics) -> Iterator[Entry]
         for column, at in places.items():
             cell = cells[at] if at < len(cells) else ""
             try:
-                values[column] = (
-                    readers[column](short_enough(cell)) if cell else _EMPTY_CELLS.get(column)
-                )
+                values[column] = readers[column](cell)
             except ValueError as error:
                 diagnostics.problem(line, str(error))
         if entry := _entry(line, values, diagnostics, is_whole=len(values) == len(places)):
             yield entry
+
+
+def _cached_reader(column: str) -> Callable[[str], Any]:
+    @lru_cache(maxsize=1024)  # Most columns repeat a few values.
+    def read(cell: str) -> Any:
+        return READERS[column](short_enough(cell)) if cell else _EMPTY_CELLS.get(column)
+
+    return read
 
 
 def too_wide(line: int) -> ImportRefused:

@@ -63,7 +63,7 @@ if _url := env.str("EMAIL_URL", "").strip():
     globals().update(_smtp_settings(_url))
     EMAIL_FILE_PATH = ""
 else:
-    EMAIL_BACKEND = "portchecks.alerts.mail.files.EmailBackend"
+    EMAIL_BACKEND = "portchecks.alerts.mail.EmailBackend"
     EMAIL_FILE_PATH = str(DATA_DIR / "mail")
 
 EMAIL_TIMEOUT = 10

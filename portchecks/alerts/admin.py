@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from portchecks.accounts.admin import ReadOnlyAdmin
-from portchecks.alerts import outbox
+from portchecks.alerts.delivery import outbox
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory.spreadsheets import csv_download
 

@@ -2,7 +2,7 @@ from django.apps import AppConfig
 from django.conf import settings
 
 from portchecks import internals
-from portchecks.alerts.mail.identity import mail_domain
+from portchecks.alerts.mail import mail_domain
 
 
 class AlertsConfig(AppConfig):

@@ -12,10 +12,11 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from portchecks.accounts import audit, vault
-from portchecks.alerts import links, outbox, upkeep
+from portchecks.alerts import links
 from portchecks.alerts.channels import KINDS
-from portchecks.alerts.failures import Refused, TryAgain
-from portchecks.alerts.message import trial_message
+from portchecks.alerts.channels.failures import Refused, TryAgain
+from portchecks.alerts.delivery import channel_health, outbox
+from portchecks.alerts.delivery.composing import message_for_test
 from portchecks.alerts.models import Channel
 from portchecks.alerts.models.channel import MEMBERS
 from portchecks.inventory import storage
@@ -80,9 +81,9 @@ def send_test(channel: Channel, member: str) -> tuple[bool, str]:
     if not channel.confirmed:
         return False, ask_to_confirm(channel)
     try:
-        return True, KINDS[channel.kind].send(channel.settings, trial_message(channel, member))
+        return True, KINDS[channel.kind].send(channel.settings, message_for_test(channel, member))
     except (Refused, TryAgain, vault.Unreadable) as failure:
-        upkeep.note_error(channel, str(failure))
+        channel_health.note_error(channel, str(failure))
         return False, str(failure)
 
 

@@ -1,18 +1,19 @@
 from celery import shared_task
 
 from monitoring.lanes import TICK_SECONDS
-from portchecks.alerts import incidents, routing, sending, upkeep
+from portchecks.alerts.delivery import channel_health, routing, sending
+from portchecks.alerts.incidents import lifecycle
 
 
 @shared_task(name="alerts.deliver")
 def deliver() -> None:
-    keep_up()
+    run_due()
     sending.drain(TICK_SECONDS)
-    upkeep.tell_owners()
+    channel_health.tell_owners()
 
 
-def keep_up() -> None:
+def run_due() -> None:
     """What happens to incidents by the clock, and not by a probe."""
-    incidents.close_unwatched()
-    incidents.settle_flapping()
+    lifecycle.close_unwatched()
+    lifecycle.settle_flapping()
     routing.queue_reminders()

@@ -13,7 +13,7 @@ from monitoring.clock import now_ms, to_datetime
 from monitoring.lanes import PROBE_LANES
 from monitoring.state import HOUR_MS
 from portchecks.accounts import audit
-from portchecks.alerts import retention
+from portchecks.alerts.incidents import lifecycle
 from portchecks.inventory.models import StateChange
 from portchecks.probing.models import (
     Batch,
@@ -63,7 +63,7 @@ def _steps(now: int) -> list[Callable[[], object]]:
         partial(_prune, StateChange.objects.filter(Exists(later), at_ms__lt=oldest_ms)),
         partial(audit.prune, to_datetime(oldest_ms), ROWS_PER_CHUNK),
         partial(_prune, Session.objects.filter(expire_date__lt=to_datetime(now))),
-        partial(retention.prune, to_datetime(oldest_ms), ROWS_PER_CHUNK // 4),
+        partial(lifecycle.prune, to_datetime(oldest_ms), ROWS_PER_CHUNK // 4),
         partial(_prune, Punctuality.objects.filter(hour__lt=hour - KEEP_PUNCTUALITY_DAYS * 24)),
         partial(_prune, ResolvedName.objects.filter(expires_ms__lt=now - HOUR_MS)),
         partial(_prune, Throttle.objects.filter(at_ms__lt=now - KEEP_PUNCTUALITY_DAYS * DAY_MS)),

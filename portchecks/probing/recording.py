@@ -13,7 +13,7 @@ from monitoring.clock import now_ms
 from monitoring.state import CONFIRM_AFTER_MS, HOUR_MS, State
 from monitoring.verdict import Verdict
 from portchecks.accounts.activity import touch
-from portchecks.alerts.incidents import Change, settle
+from portchecks.alerts.incidents.lifecycle import Transition, settle
 from portchecks.inventory.models import Check, CheckState, Schedule, StateChange
 from portchecks.probing import sql
 from portchecks.probing.models import Punctuality
@@ -63,7 +63,7 @@ class _Writes:
     backlog_before_ms: int
     totals: Totals = field(default_factory=Totals)
     finished_hours: list[tuple[int, ...]] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    changes: list[Transition] = field(default_factory=list)
     teams_with_news: set[int] = field(default_factory=set)
     # Checks whose regular probe began a change, by whether it is for the better.
     turning: defaultdict[bool, list[int]] = field(default_factory=lambda: defaultdict(list))
@@ -94,7 +94,7 @@ class _Writes:
             self.totals.faults[outcome.seen.reason] += 1
         if outcome.newly_confirmed:
             since_ms = state.streak_since_ms
-            self.changes.append(Change(probe.check_id, outcome.verdict, outcome.seen, since_ms))
+            self.changes.append(Transition(probe.check_id, outcome.verdict, outcome.seen, since_ms))
         if outcome.probe_again_in_ms is not None:
             self.probe_again[outcome.probe_again_in_ms].append(probe.check_id)
 

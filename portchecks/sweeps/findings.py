@@ -11,7 +11,7 @@ from monitoring.observations import Expected, Observed
 from monitoring.services import SERVICES
 from monitoring.sweep import ports_in
 from portchecks.accounts.activity import touch
-from portchecks.alerts import incidents
+from portchecks.alerts.incidents import lifecycle
 from portchecks.alerts.models import Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, Server
@@ -42,7 +42,7 @@ def conclude(sweep: Sweep) -> None:
     shut = covered - set(sweep.open_ports)
     over = [incident.pk for incident in unresolved if _is_over(incident, sweep, shut)]
     Incident.objects.filter(pk__in=over).update(observed_at_recovery=Observed.CLOSED)
-    incidents.resolve(over, Incident.Resolution.RECOVERED)
+    lifecycle.resolve(over, Incident.Resolution.RECOVERED)
 
 
 def _open_findings(sweep: Sweep, server: Server, known: set[int]) -> None:
@@ -54,7 +54,7 @@ def _open_findings(sweep: Sweep, server: Server, known: set[int]) -> None:
     opened = [_incident(sweep, port) for port in new[:MAX_FINDINGS_PER_SWEEP]]
     if sweep.accepts_everything and Incident.ANY_PORT not in known:
         opened.append(_incident(sweep, Incident.ANY_PORT))
-    incidents.open_incidents(opened)
+    lifecycle.open_incidents(opened)
 
 
 def _is_over(finding: Incident, sweep: Sweep, shut: set[int]) -> bool:
@@ -99,9 +99,9 @@ def close_adopted() -> None:
         ]:
             check = Check.objects.get(server=incident.server_id, port=incident.port)
             if check.expected == Expected.OPEN:
-                incidents.resolve([incident.pk], Incident.Resolution.EXPECTED)
+                lifecycle.resolve([incident.pk], Incident.Resolution.EXPECTED)
             elif check.incidents.filter(resolved_at=None).exists():
-                incidents.resolve([incident.pk], Incident.Resolution.SUPERSEDED)
+                lifecycle.resolve([incident.pk], Incident.Resolution.SUPERSEDED)
             else:
                 incident.kind, incident.port_check, incident.host = (
                     Kind.EXPOSURE,

@@ -8,9 +8,10 @@ from django.utils import timezone
 from monitoring.clock import now_ms
 from monitoring.observations import Observation, Observed, Reason
 from monitoring.verdict import Verdict
-from portchecks.alerts import outbox, sending, tasks, upkeep
+from portchecks.alerts import tasks
 from portchecks.alerts.channel_writes import save_channel
-from portchecks.alerts.incidents import Change, settle
+from portchecks.alerts.delivery import channel_health, outbox, sending
+from portchecks.alerts.incidents.lifecycle import Transition, settle
 from portchecks.alerts.models import Channel
 from portchecks.inventory.writes import create_checks, create_server
 from tests.support.http import HttpServer
@@ -36,7 +37,9 @@ class Recorder:
 
     def _confirm(self, results):
         with transaction.atomic():
-            settle([Change(check.pk, verdict, seen, now_ms()) for check, verdict, seen in results])
+            settle(
+                [Transition(check.pk, verdict, seen, now_ms()) for check, verdict, seen in results]
+            )
 
 
 @pytest.fixture
@@ -61,9 +64,9 @@ def wait(clock):
     def wait(seconds=10):
         end = timezone.now() + timedelta(seconds=seconds)
         while True:
-            tasks.keep_up()
+            tasks.run_due()
             sending.drain(0)
-            upkeep.tell_owners()
+            channel_health.tell_owners()
             if (now := timezone.now()) >= end:
                 return
             due = outbox.waiting().aggregate(first=Min("next_attempt_at"))["first"] or end

@@ -9,7 +9,8 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from portchecks.alerts import channel_writes, responding
+from portchecks.alerts import channel_writes
+from portchecks.alerts.incidents import acknowledging
 from portchecks.alerts.models import Channel, Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
@@ -76,7 +77,7 @@ def test_pagerduty_resolves_when_the_last_port_of_its_alert_is_over(
     first, second = writes.create_checks(server, [1, 2])
     for step in (
         lambda: recorder.deviate(first, second),
-        lambda: responding.acknowledge(team, Incident.objects.all()),
+        lambda: acknowledging.acknowledge(team, Incident.objects.all()),
         lambda: recorder.recover(first),
         lambda: writes.set_paused(Check.objects.filter(pk=second.pk), True),
     ):

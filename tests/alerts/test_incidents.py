@@ -6,9 +6,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from portchecks.accounts.models import Membership, User
-from portchecks.alerts.incidents import close_unwatched
+from portchecks.alerts.incidents.lifecycle import close_unwatched, prune
 from portchecks.alerts.models import Delivery, Incident
-from portchecks.alerts.retention import prune
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
 

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from portchecks.alerts.mail.identity import mail_domain
+from portchecks.alerts.channels.rendering import format_duration
+from portchecks.alerts.mail import mail_domain
 from portchecks.alerts.models import Incident
-from portchecks.alerts.wording import spell_duration
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
 
@@ -102,7 +102,7 @@ def test_sending_does_not_look_up_its_own_name(recorder, check, smtp, monkeypatc
 
 
 def test_without_a_server_each_mail_is_a_file(recorder, check, settings, tmp_path, caplog, wait):
-    settings.EMAIL_BACKEND = "portchecks.alerts.mail.files.EmailBackend"
+    settings.EMAIL_BACKEND = "portchecks.alerts.mail.EmailBackend"
     settings.EMAIL_FILE_PATH = tmp_path / "mail"
     recorder.deviate(check)
     wait()
@@ -120,7 +120,7 @@ def test_without_a_server_each_mail_is_a_file(recorder, check, settings, tmp_pat
     [(-5, "1 second"), (60, "1 minute"), (3605, "1 hour"), (183_700, "2 days 3 hours")],
 )
 def test_durations(seconds, words):
-    assert spell_duration(timedelta(seconds=seconds)) == words
+    assert format_duration(timedelta(seconds=seconds)) == words
 
 
 @pytest.mark.parametrize(

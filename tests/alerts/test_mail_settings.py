@@ -70,5 +70,5 @@ def test_a_bad_sender_is_named(load, sender):
 
 def test_without_a_url_mail_goes_to_the_data_folder(load, settings):
     loaded = load(EMAIL_URL="")
-    assert loaded["EMAIL_BACKEND"] == "portchecks.alerts.mail.files.EmailBackend"
+    assert loaded["EMAIL_BACKEND"] == "portchecks.alerts.mail.EmailBackend"
     assert loaded["EMAIL_FILE_PATH"] == str(settings.PORTCHECKS_DATA_DIR / "mail")

@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from monitoring.lanes import ALERTS
 from portchecks.accounts.models import Membership, User
-from portchecks.alerts import outbox, retries, sending
-from portchecks.alerts.gathering import gather
+from portchecks.alerts.delivery import outbox, retries, sending
+from portchecks.alerts.delivery.grouping import gather
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory.writes import create_checks, create_server
 from tests.support.http import HttpServer

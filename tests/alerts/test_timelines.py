@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time
 import pytest
 from django.utils import timezone
 
-from portchecks.alerts import responding
+from portchecks.alerts.incidents import acknowledging
 from portchecks.alerts.models import Incident
 from portchecks.inventory import maintenance, tagging
 from portchecks.inventory.models import CheckState, Window
@@ -120,7 +120,7 @@ def test_a_delayed_channel_escalates(
     wait(14 * 60)
     assert not receiver.requests
     if meanwhile == "acknowledged":
-        responding.acknowledge(team, Incident.objects.all())
+        acknowledging.acknowledge(team, Incident.objects.all())
     elif meanwhile == "recovered":
         recorder.recover(check)
     wait(120)

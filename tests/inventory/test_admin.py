@@ -1,7 +1,7 @@
 import pytest
 
 from portchecks.accounts.models import User
-from portchecks.alerts.incidents import close_unwatched
+from portchecks.alerts.incidents.lifecycle import close_unwatched
 from portchecks.alerts.models import Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, Schedule, Server

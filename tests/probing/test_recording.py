@@ -6,7 +6,7 @@ import pytest
 
 from monitoring.canaries import parse_canaries
 from monitoring.clock import now_ms
-from portchecks.alerts.deciding import GROUPING
+from portchecks.alerts.delivery.decision import GROUPING
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, StateChange

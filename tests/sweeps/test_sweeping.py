@@ -8,8 +8,8 @@ from monitoring import sweep as engine
 from monitoring.clock import now_ms
 from monitoring.lanes import SWEEPS
 from monitoring.observations import Observation, Observed, Reason
-from portchecks.alerts import sending
-from portchecks.alerts.incidents import close_unwatched
+from portchecks.alerts.delivery import sending
+from portchecks.alerts.incidents.lifecycle import close_unwatched
 from portchecks.alerts.models import Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Schedule

@@ -1,20 +1,20 @@
-from portchecks.alerts import wording
+from portchecks.alerts.channels import rendering
 from portchecks.alerts.channels.kind import WEBHOOK_URL, Kind, Settings
+from portchecks.alerts.channels.message import Message
 from portchecks.alerts.channels.posting import as_code_block, encode, post
-from portchecks.alerts.message import Message
 
 _CONTENT_CHARACTERS = 2000
 _SUPPRESS_EMBEDS = 1 << 2
 
 
 def send(settings: Settings, message: Message) -> str:
-    links = "\n".join(wording.link_lines(message))
+    links = "\n".join(rendering.link_lines(message))
     room = _CONTENT_CHARACTERS - len(links) - 10
     # Room for the character that as_code_block puts after each @.
     lines = [
-        line.replace("@", "@@") for line in (wording.headline(message), *wording.lines(message))
+        line.replace("@", "@@") for line in (rendering.headline(message), *rendering.lines(message))
     ]
-    block = as_code_block(wording.fitted(lines, room).replace("@@", "@"))
+    block = as_code_block(rendering.fitted(lines, room).replace("@@", "@"))
     payload = {
         "content": f"{block}\n{links}",
         "allowed_mentions": {"parse": []},

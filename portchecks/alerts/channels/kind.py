@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 
 from monitoring.hosts import is_address
 from monitoring.http import Url
-from portchecks.alerts.message import Message
+from portchecks.alerts.channels.message import Message
 
 Settings = Mapping[str, str]
 MAX_SETTING_LENGTH = 2000

@@ -9,10 +9,10 @@ from django.core.validators import validate_email
 from django.template.loader import render_to_string
 
 from portchecks import internals
-from portchecks.alerts import wording
+from portchecks.alerts.channels import rendering
 from portchecks.alerts.channels.kind import Kind, Setting, Settings
-from portchecks.alerts.mail.transport import hand_over
-from portchecks.alerts.message import Message
+from portchecks.alerts.channels.message import Message
+from portchecks.alerts.channels.smtp import hand_over
 
 _TEXT_BYTES = 60_000
 
@@ -29,12 +29,12 @@ def send(settings: Settings, message: Message) -> str:
     if message.unsubscribe_link:
         headers["List-Unsubscribe"] = f"<{message.unsubscribe_link}>"
         headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
-    subject = wording.headline(message)
+    subject = rendering.headline(message)
     context = {
         "message": message,
         "subject": subject,
-        "text": wording.fitted(wording.lines(message), _TEXT_BYTES),
-        "is_good_news": wording.is_good_news(message),
+        "text": rendering.fitted(rendering.lines(message), _TEXT_BYTES),
+        "is_good_news": rendering.is_good_news(message),
     }
     mail = EmailMultiAlternatives(
         subject,

@@ -1,7 +1,7 @@
-from portchecks.alerts import wording
+from portchecks.alerts.channels import rendering
 from portchecks.alerts.channels.kind import Kind, Setting, Settings, clean_url, matching
+from portchecks.alerts.channels.message import Message
 from portchecks.alerts.channels.posting import encode, post
-from portchecks.alerts.message import Message
 
 _TEXT_BYTES = 3000  # Past 4,096, ntfy turns a message into an attachment.
 
@@ -11,9 +11,9 @@ def send(settings: Settings, message: Message) -> str:
     acknowledge = {"action": "view", "label": "Acknowledge", "url": message.acknowledge_link}
     payload = {
         "topic": settings["topic"],
-        "title": wording.headline(message)[:200],
-        "message": wording.fitted(wording.lines(message), _TEXT_BYTES),
-        "priority": 3 if wording.is_good_news(message) else 4,
+        "title": rendering.headline(message)[:200],
+        "message": rendering.fitted(rendering.lines(message), _TEXT_BYTES),
+        "priority": 3 if rendering.is_good_news(message) else 4,
         "click": message.link,
         "actions": [acknowledge] if message.acknowledge_link else [],
     }

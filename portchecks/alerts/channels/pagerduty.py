@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from monitoring.http import TIMEOUT_SECONDS
-from portchecks.alerts import wording
+from portchecks.alerts.channels import rendering
+from portchecks.alerts.channels.failures import TryAgain
 from portchecks.alerts.channels.kind import Kind, Setting, Settings, clean_url, matching
+from portchecks.alerts.channels.message import Message
 from portchecks.alerts.channels.posting import encode, post
-from portchecks.alerts.failures import TryAgain
-from portchecks.alerts.message import Message
 from portchecks.alerts.models import Delivery
 
 Event = Delivery.Event
@@ -51,10 +51,12 @@ def _trigger(message: Message) -> dict[str, Any]:
         "client": "Portchecks",
         "client_url": message.link,
         "payload": {
-            "summary": wording.headline(message)[:_SUMMARY_CHARACTERS],
+            "summary": rendering.headline(message)[:_SUMMARY_CHARACTERS],
             "source": message.items[0].incident.host if message.items else "Portchecks",
             "severity": "critical" if message.items else "info",
-            "custom_details": {"details": wording.fitted(wording.lines(message), _DETAILS_BYTES)},
+            "custom_details": {
+                "details": rendering.fitted(rendering.lines(message), _DETAILS_BYTES)
+            },
         },
     }
 

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from monitoring.http import TIMEOUT_SECONDS, Barred, Client, NoReply, Reply, Url
-from portchecks.alerts.failures import Refused, TryAgain
+from portchecks.alerts.channels.failures import Refused, TryAgain
 
 # How hosted services say that a URL, a token or a chat no longer exists.
 GONE = frozenset({400, 401, 403, 404, 410})

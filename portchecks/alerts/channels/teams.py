@@ -2,22 +2,22 @@
 
 from typing import Any
 
-from portchecks.alerts import wording
+from portchecks.alerts.channels import rendering
 from portchecks.alerts.channels.kind import WEBHOOK_URL, Kind, Settings
+from portchecks.alerts.channels.message import Message
 from portchecks.alerts.channels.posting import encode, post
-from portchecks.alerts.message import Message
 
 _TEXT_BYTES = 8000  # With each line's wrapping, well within a message's 28 KB.
 
 
 def send(settings: Settings, message: Message) -> str:
-    lines = wording.fitted(wording.lines(message), _TEXT_BYTES).splitlines()
+    lines = rendering.fitted(rendering.lines(message), _TEXT_BYTES).splitlines()
     links = {"Open": message.link, "Acknowledge": message.acknowledge_link}
     card = {
         "type": "AdaptiveCard",
         "version": "1.2",
         "body": [
-            _plain(wording.headline(message), weight="Bolder"),
+            _plain(rendering.headline(message), weight="Bolder"),
             *map(_plain, filter(None, lines)),
         ],
         "actions": [

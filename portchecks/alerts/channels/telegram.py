@@ -1,15 +1,15 @@
-from portchecks.alerts import wording
+from portchecks.alerts.channels import rendering
 from portchecks.alerts.channels.kind import Kind, Setting, Settings, clean_url, matching
+from portchecks.alerts.channels.message import Message
 from portchecks.alerts.channels.posting import encode, post
-from portchecks.alerts.message import Message
 
 _TEXT_CHARACTERS = 4096
 
 
 def send(settings: Settings, message: Message) -> str:
-    links = "\n".join(wording.link_lines(message))
-    lines = [wording.headline(message), *wording.lines(message)]
-    text = wording.fitted(lines, _TEXT_CHARACTERS - len(links) - 1)
+    links = "\n".join(rendering.link_lines(message))
+    lines = [rendering.headline(message), *rendering.lines(message)]
+    text = rendering.fitted(lines, _TEXT_CHARACTERS - len(links) - 1)
     payload = {
         "chat_id": settings["chat"],
         "text": f"{text}\n{links}",

@@ -7,10 +7,10 @@ from base64 import b64decode, b64encode
 from datetime import datetime
 from typing import Any
 
-from portchecks.alerts import wording
+from portchecks.alerts.channels import rendering
 from portchecks.alerts.channels.kind import WEBHOOK_URL, Kind, Setting, Settings
+from portchecks.alerts.channels.message import Item, Message
 from portchecks.alerts.channels.posting import encode, post
-from portchecks.alerts.message import Item, Message
 
 VERSION = 1
 _PREFIX = "whsec_"
@@ -40,7 +40,7 @@ def _payload(message: Message) -> dict[str, Any]:
         "data": {
             "version": VERSION,
             "team": message.team,
-            "summary": wording.headline(message),
+            "summary": rendering.headline(message),
             "url": message.link,
             "acknowledge_url": message.acknowledge_link or None,
             "events": list(map(_event, message.items)),

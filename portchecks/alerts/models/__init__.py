@@ -1,5 +1,5 @@
-from portchecks.alerts.models.channel import Channel
-from portchecks.alerts.models.delivery import Delivery
-from portchecks.alerts.models.incident import Incident
+from portchecks.alerts.models.channel import Channel, ChannelFailure
+from portchecks.alerts.models.delivery import Delivery, Notice
+from portchecks.alerts.models.incident import Comment, Incident
 
-__all__ = ["Channel", "Delivery", "Incident"]
+__all__ = ["Channel", "ChannelFailure", "Comment", "Delivery", "Incident", "Notice"]

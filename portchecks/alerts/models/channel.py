@@ -4,6 +4,7 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from portchecks.accounts import vault
 from portchecks.accounts.models import Team
@@ -38,12 +39,15 @@ class Channel(models.Model):
     delay_minutes = models.PositiveIntegerField(default=0)
     remind_minutes = models.PositiveIntegerField(default=0)
 
+    notify_only = models.BooleanField(default=False)  # Its messages have no link to acknowledge.
     enabled = models.BooleanField(default=True)
     confirmed = models.BooleanField(default=True)  # False until an outside address agrees.
     last_error = models.TextField(blank=True)
     last_error_at = models.DateTimeField(null=True, blank=True)
     # Set when Portchecks disables the channel, until its owners have been told.
     tell_owners_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    # When to look for what its recipients have yet to hear. Empty means at once.
+    review_at = models.DateTimeField(null=True, blank=True)
 
     objects = ChannelQuerySet.as_manager()
 
@@ -72,3 +76,18 @@ class Channel(models.Model):
         }
         has_tag = not self.tags or any(tag in server_tags for tag in self.tags)
         return has_tag and in_scope.get(self.Scope(self.scope), True)
+
+
+class ChannelFailure(models.Model):
+    """The last attempt to reach this recipient failed. A channel that has one is failing."""
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="failures", db_index=False)
+    member = models.CharField(max_length=254, blank=True)  # Their address, on the members' channel.
+    error = models.TextField()
+    since = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = (models.UniqueConstraint("channel", "member", name="one_failure_each"),)
+
+    def __str__(self) -> str:
+        return f"{self.member}: {self.error}" if self.member else self.error

@@ -2,6 +2,7 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from monitoring.observations import Reason
 from monitoring.services import risk_of
@@ -60,7 +61,8 @@ class Incident(models.Model):
 
     acknowledged_at = models.DateTimeField(null=True, blank=True)
     acknowledged_by = models.CharField(max_length=254, blank=True)
-    note = models.CharField(max_length=500, blank=True)
+    acknowledged_until = models.DateTimeField(null=True, blank=True)  # Empty means to its end.
+    note = models.CharField(max_length=500, blank=True)  # Of the acknowledgement that stands.
 
     # While a check flaps, one incident stays open, and only notes each change.
     flapping = models.BooleanField(default=False)
@@ -102,3 +104,22 @@ class Incident(models.Model):
     def is_exposure(self) -> bool:
         """Or a port that must be closed can no longer be vouched for."""
         return self.expected == "closed"
+
+
+class Comment(models.Model):
+    """What someone said of an incident, or did about it."""
+
+    class Action(models.TextChoices):
+        COMMENTED = "commented"
+        ACKNOWLEDGED = "acknowledged"
+        UNACKNOWLEDGED = "unacknowledged", "Took the acknowledgement back"
+        EXPIRED = "expired", "The acknowledgement ended"
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="comments")
+    at = models.DateTimeField(default=timezone.now)
+    author = models.CharField(max_length=254)
+    action = models.CharField(max_length=14, choices=Action, default=Action.COMMENTED)
+    text = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.author}: {self.get_action_display().lower()}"

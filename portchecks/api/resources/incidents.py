@@ -6,7 +6,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from portchecks.alerts import responding
+from portchecks.alerts.incidents import acknowledging
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.api.base import Resource, TeamView
 
@@ -62,14 +62,16 @@ class Incidents(TeamView, viewsets.ReadOnlyModelViewSet):
     @action(["post"], detail=True)
     def acknowledge(self, request: Request, pk: str) -> Response:
         chosen = Incident.objects.filter(pk=self.get_object().pk)
-        responding.acknowledge(self.team, chosen, self.valid(NoteSerializer, request.data)["note"])
+        acknowledging.acknowledge(
+            self.team, chosen, self.valid(NoteSerializer, request.data)["note"]
+        )
         return Response(IncidentSerializer(chosen.get()).data)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)
     def expect(self, request: Request, pk: str) -> Response:
         """Make what was observed the expected state, and close the incident."""
-        responding.expect_it(incident := self.get_object())
+        acknowledging.expect_it(incident := self.get_object())
         incident.refresh_from_db()
         return Response(IncidentSerializer(incident).data)
 

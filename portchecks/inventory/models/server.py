@@ -31,6 +31,14 @@ class Server(models.Model):
     profile = models.ForeignKey(
         Profile, models.SET_NULL, null=True, blank=True, related_name="servers"
     )
+    parent = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="children",
+        help_text="The server through which it is reached.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = ServerQuerySet.as_manager()

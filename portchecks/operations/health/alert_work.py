@@ -10,8 +10,8 @@ from monitoring.clock import to_datetime
 from monitoring.formatting import span
 from monitoring.lanes import ALERTS
 from monitoring.lateness import bucket, percentile
-from portchecks.alerts import outbox
 from portchecks.alerts.channels import KINDS
+from portchecks.alerts.delivery import outbox
 from portchecks.alerts.models import Delivery
 from portchecks.operations.health.facts import RATE_SECONDS, RECENT_SECONDS, Work
 

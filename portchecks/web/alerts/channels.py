@@ -12,9 +12,9 @@ from django.views.decorators.http import require_POST
 from portchecks.accounts.models import Role
 from portchecks.alerts import channel_writes
 from portchecks.alerts.channels import KINDS
+from portchecks.alerts.delivery.routing import ensure_members_channels
 from portchecks.alerts.models import Channel
 from portchecks.alerts.models.channel import MEMBERS
-from portchecks.alerts.routing import ensure_members_channels
 from portchecks.database_errors import skipped_in_outage
 from portchecks.web.access import get_own, get_team, person
 from portchecks.web.fields import VERBATIM, TagsField

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 
 from monitoring.formatting import counted
 from portchecks.accounts.models import Team
-from portchecks.alerts import responding
+from portchecks.alerts.incidents import acknowledging
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.web.access import get_own, get_team, teams_of
 from portchecks.web.live.rendering import render_live
@@ -51,7 +51,9 @@ def _render(request: HttpRequest, incidents: QuerySet[Incident], team: Team | No
 
 class NoteForm(forms.Form):
     note = forms.CharField(
-        required=False, max_length=responding.MAX_NOTE_LENGTH, help_text="Optional. For the team."
+        required=False,
+        max_length=acknowledging.MAX_NOTE_LENGTH,
+        help_text="Optional. For the team.",
     )
 
 
@@ -80,7 +82,7 @@ def acknowledge(request: HttpRequest, incident_id: int) -> HttpResponse:
     if "whole_server" in request.POST and incident.server_id:
         chosen = Incident.objects.filter(server=incident.server_id)
     try:
-        count = responding.acknowledge(incident.team, chosen, request.POST.get("note", ""))
+        count = acknowledging.acknowledge(incident.team, chosen, request.POST.get("note", ""))
         messages.success(request, f"Acknowledged {counted(count, 'incident')}.")
     except ValidationError as refusal:
         messages.error(request, refusal.messages[0])
@@ -91,7 +93,7 @@ def acknowledge(request: HttpRequest, incident_id: int) -> HttpResponse:
 def expect_it(request: HttpRequest, incident_id: int) -> HttpResponse:
     incident = get_own(request, Incident, incident_id)
     try:
-        responding.expect_it(incident)
+        acknowledging.expect_it(incident)
     except ValidationError as refusal:
         messages.error(request, refusal.messages[0])
     return redirect("incident", incident.pk)

@@ -8,8 +8,9 @@ from django.views.decorators.csrf import csrf_exempt
 
 from portchecks.accounts import audit
 from portchecks.accounts.models import ActorKind
-from portchecks.alerts import channel_writes, links, responding
-from portchecks.alerts.gathering import why_not
+from portchecks.alerts import channel_writes, links
+from portchecks.alerts.delivery.grouping import reason_to_skip
+from portchecks.alerts.incidents import acknowledging
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.web.alerts.incidents import NoteForm
 from portchecks.web.forms import submitted, writing
@@ -23,12 +24,12 @@ def acknowledge(request: HttpRequest, token: str) -> HttpResponse:
     message_id = links.message_id_in(token)
     rows = Delivery.objects.filter(message_id=message_id) if message_id else Delivery.objects.none()
     first = rows.select_related("team", "channel").first()
-    if not first or not first.channel or why_not(first.channel, first.recipient):
+    if not first or not first.channel or reason_to_skip(first.channel, first.recipient):
         raise Http404
     incidents, form = Incident.objects.filter(deliveries__in=rows), NoteForm(submitted(request))
     if form.is_valid():
         with writing(form), audit.acting_as(audit.Actor(ActorKind.LINK, first.recipient)):
-            responding.acknowledge(first.team, incidents, form.cleaned_data["note"])
+            acknowledging.acknowledge(first.team, incidents, form.cleaned_data["note"])
     waiting = incidents.filter(resolved_at=None, acknowledged_at=None).distinct().order_by("pk")
     context = {"form": form, "waiting": waiting[:_INCIDENTS_SHOWN], "count": waiting.count()}
     return render(request, "alerts/acknowledge.html", context)

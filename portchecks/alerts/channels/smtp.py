@@ -7,7 +7,7 @@ from contextlib import suppress
 from django.core.mail import EmailMessage, get_connection
 from django.core.mail.message import sanitize_address
 
-from portchecks.alerts.failures import Refused, TryAgain, Unavailable
+from portchecks.alerts.channels.failures import Refused, TryAgain, Unavailable
 
 MAX_ERROR_LENGTH = 500
 _CLOSING_CONNECTION = 421

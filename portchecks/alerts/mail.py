@@ -1,16 +1,29 @@
-"""The mail backend for an installation with no mail server."""
+"""How Portchecks names itself in mail, and the backend for when it has no mail server."""
 
 import logging
 import secrets
 from collections.abc import Sequence
+from ipaddress import ip_address
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import idna
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.core.mail.backends.base import BaseEmailBackend
 from django.utils import timezone
 
 logger = logging.getLogger(__name__)
+
+
+def mail_domain(base_url: str) -> str:
+    """What Portchecks calls itself in EHLO and in a Message-ID, found without a look-up."""
+    host = urlsplit(base_url).hostname or "localhost"
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host.rstrip(".") if host.isascii() else idna.encode(host, uts46=True).decode()
+    return f"[IPv6:{address}]" if address.version == 6 else f"[{address}]"
 
 
 class EmailBackend(BaseEmailBackend):

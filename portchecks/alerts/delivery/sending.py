@@ -14,13 +14,13 @@ from django.utils import timezone
 
 from monitoring.lanes import ALERTS
 from portchecks.accounts import vault
-from portchecks.alerts import outbox, upkeep
 from portchecks.alerts.channels import KINDS
-from portchecks.alerts.failures import Refused, TryAgain
-from portchecks.alerts.gathering import gather
-from portchecks.alerts.message import message_for
+from portchecks.alerts.channels.failures import Refused, TryAgain
+from portchecks.alerts.delivery import channel_health, outbox
+from portchecks.alerts.delivery.composing import message_for
+from portchecks.alerts.delivery.grouping import gather
+from portchecks.alerts.delivery.outbox import Parcel
 from portchecks.alerts.models.channel import MEMBERS
-from portchecks.alerts.outbox import Parcel
 
 logger = logging.getLogger(__name__)
 
@@ -89,11 +89,11 @@ def _record(parcel: Parcel, error: BaseException | None) -> None:
         # A bug that one message meets must not stop the others. Its text might hold a secret.
         logger.error("Could not send %s: %s", parcel, type(error).__name__)
         error = TryAgain(f"Portchecks failed to build the message ({type(error).__name__}).")
-    upkeep.note_error(parcel.channel, str(error))
+    channel_health.note_error(parcel.channel, str(error))
     if isinstance(error, TryAgain) and not outbox.has_had_its_day(parcel):
         outbox.retry_later(parcel, error)
         return
     outbox.mark_failed(parcel, str(error))
     # One member's dead mailbox is no reason to stop mailing the rest.
     if parcel.channel.kind != MEMBERS:
-        upkeep.disable(parcel.channel)
+        channel_health.disable(parcel.channel)

@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from monitoring.lanes import ALERTS
 from portchecks.accounts.activity import touch
-from portchecks.alerts import retries
-from portchecks.alerts.failures import TryAgain, Unavailable
+from portchecks.alerts.channels.failures import TryAgain, Unavailable
+from portchecks.alerts.delivery import retries
 from portchecks.alerts.models import Channel, Delivery
 
 logger = logging.getLogger(__name__)

@@ -1,45 +1,18 @@
-"""Everything that a channel needs in order to send. It is read before the network is touched."""
+"""Builds a message from the database, before the network is touched."""
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from typing import NamedTuple
 
 from django.conf import settings
 from django.urls import reverse
-from django.utils import timezone
 
 from portchecks.accounts.models import User
 from portchecks.alerts import links
+from portchecks.alerts.channels.message import Item, Message
+from portchecks.alerts.delivery.outbox import Parcel
 from portchecks.alerts.models import Channel, Delivery, Incident
-from portchecks.alerts.outbox import Parcel
 
 Event = Delivery.Event
-
-
-class Item(NamedTuple):
-    event: str
-    incident: Incident
-    at: datetime
-    thread: uuid.UUID  # The id of the message that carried the incident's alert.
-
-
-@dataclass(frozen=True)
-class Message:
-    id: uuid.UUID
-    team: str
-    recipient: str
-    items: Sequence[Item]  # A test has none.
-    link: str
-    acknowledge_link: str = ""
-    unsubscribe_link: str = ""
-    time_zone: str = "UTC"
-    open_threads: frozenset[uuid.UUID] = frozenset()  # Those with an incident that goes on.
-
-    @property
-    def created_at(self) -> datetime:
-        return min((item.at for item in self.items), default=timezone.now())
 
 
 def message_for(parcel: Parcel) -> Message:
@@ -74,7 +47,7 @@ def message_for(parcel: Parcel) -> Message:
     )
 
 
-def trial_message(channel: Channel, recipient: str) -> Message:
+def message_for_test(channel: Channel, recipient: str) -> Message:
     return Message(
         uuid.uuid4(),
         channel.team.name,

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from portchecks.accounts import audit
 from portchecks.accounts.models import Role
-from portchecks.alerts import outbox
+from portchecks.alerts.delivery import outbox
 from portchecks.alerts.models import Channel
 
 logger = logging.getLogger(__name__)

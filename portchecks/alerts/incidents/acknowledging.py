@@ -8,7 +8,8 @@ from django.utils import timezone
 from portchecks.accounts import audit
 from portchecks.accounts.activity import touch
 from portchecks.accounts.models import Team
-from portchecks.alerts import incidents, routing
+from portchecks.alerts.delivery import routing
+from portchecks.alerts.incidents import lifecycle
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory import writes
 from portchecks.inventory.validation import clean_text, refusal
@@ -40,4 +41,4 @@ def expect_it(incident: Incident) -> None:
         raise refusal(NON_FIELD_ERRORS, "Only an ongoing outage or exposure can become expected.")
     writes.update_check(check, expected="open" if incident.is_exposure else "closed")
     still_open = Incident.objects.unresolved().filter(pk=incident.pk).select_for_update()
-    incidents.resolve(list(still_open.values_list("pk", flat=True)), Incident.Resolution.EXPECTED)
+    lifecycle.resolve(list(still_open.values_list("pk", flat=True)), Incident.Resolution.EXPECTED)

@@ -9,12 +9,12 @@ from django.db.models import Max
 from django.utils import timezone
 
 from portchecks.accounts.models import Membership
-from portchecks.alerts import deciding, outbox
 from portchecks.alerts.channels import KINDS
-from portchecks.alerts.deciding import Decision, Situation
+from portchecks.alerts.delivery import decision, outbox
+from portchecks.alerts.delivery.decision import Decision, Situation
+from portchecks.alerts.delivery.outbox import Line, Parcel
 from portchecks.alerts.models import Channel, Delivery
 from portchecks.alerts.models.channel import MEMBERS
-from portchecks.alerts.outbox import Line, Parcel
 from portchecks.inventory.maintenance import quiet_until
 from portchecks.inventory.models import CheckState
 
@@ -31,7 +31,7 @@ def gather(line: Line) -> Parcel | None:
     due = line.waiting().filter(next_attempt_at__lte=now)
     if not channel or not due.exists() or _is_blocked(line, now):
         return None
-    if why := why_not(channel, line.recipient):
+    if why := reason_to_skip(channel, line.recipient):
         line.waiting().update(state=State.SKIPPED, error=why, lease=None)
         return None
     rows = line.waiting().select_related("incident").order_by("incident__port_check", "pk")
@@ -40,18 +40,18 @@ def gather(line: Line) -> Parcel | None:
         return outbox.lease(channel, orphans)
 
     in_storm, most = _is_in_storm(line, now), KINDS[channel.kind].max_events
-    horizon = deciding.STORM if in_storm else deciding.GROUPING
+    horizon = decision.STORM if in_storm else decision.GROUPING
     fresh = rows.filter(next_attempt_at__lte=now + horizon, was_held=False)
     ready = (fresh | rows.filter(next_attempt_at__lte=now)).distinct()
     taken = list(ready[:most])
     due.update(next_attempt_at=now + _NEXT_PART, scheduled_at=now)
     situation = _situation(channel, line.recipient, taken, now, in_storm)
-    decisions = deciding.decide(taken, situation)
+    decisions = decision.decide(taken, situation)
     if in_storm and len(taken) < most:
-        decisions |= deciding.hold_in_storm(taken, decisions, now)
+        decisions |= decision.hold_in_storm(taken, decisions, now)
     _store(taken, decisions, now)
     _hand_on_threads(channel, taken, decisions, situation)
-    going = [row for row in taken if decisions[row.pk] == deciding.SEND]
+    going = [row for row in taken if decisions[row.pk] == decision.SEND]
     return outbox.lease(channel, going) if going else None
 
 
@@ -69,12 +69,12 @@ def _is_in_storm(line: Line, now: datetime) -> bool:
     told = Delivery.objects.filter(
         channel=line.channel_id,
         recipient=line.recipient,
-        sent_at__range=(now - deciding.STORM, now),
+        sent_at__range=(now - decision.STORM, now),
     )
-    return told.values("incident__server").distinct().count() >= deciding.STORM_SERVERS
+    return told.values("incident__server").distinct().count() >= decision.STORM_SERVERS
 
 
-def why_not(channel: Channel, recipient: str) -> str:
+def reason_to_skip(channel: Channel, recipient: str) -> str:
     if not (channel.enabled and channel.confirmed):
         return "The channel is disabled."
     members = Membership.objects.filter(team=channel.team_id, user__is_active=True)
@@ -106,17 +106,15 @@ def _situation(
 def _store(rows: Sequence[Delivery], decisions: dict[int, Decision], now: datetime) -> None:
     alike = defaultdict(list)
     for row in rows:
-        if decisions[row.pk] != deciding.SEND:
+        if decisions[row.pk] != decision.SEND:
             alike[decisions[row.pk]].append(row.pk)
-    for decision, ids in alike.items():
+    for each, ids in alike.items():
         chosen = Delivery.objects.filter(pk__in=ids)
-        if decision.until:
-            held = {"was_held": True} if decision.on_purpose else {}
-            chosen.update(
-                next_attempt_at=decision.until, scheduled_at=now, blocks_line=False, **held
-            )
+        if each.until:
+            held = {"was_held": True} if each.on_purpose else {}
+            chosen.update(next_attempt_at=each.until, scheduled_at=now, blocks_line=False, **held)
         else:
-            chosen.update(state=decision.state, error=decision.reason)
+            chosen.update(state=each.state, error=each.reason)
 
 
 def _hand_on_threads(

@@ -9,8 +9,8 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from portchecks.accounts.models import Membership
-from portchecks.alerts import deciding
 from portchecks.alerts.channels import KINDS
+from portchecks.alerts.delivery import decision
 from portchecks.alerts.models import Channel, Delivery, Incident
 from portchecks.alerts.models.channel import MEMBERS
 from portchecks.inventory.models import Tag
@@ -45,7 +45,7 @@ def queue_alerts(incidents: Sequence[Incident]) -> None:
             recipient=recipient,
             created_at=now,
             scheduled_at=now,
-            next_attempt_at=deciding.first_due(incident, channel.delay_minutes),
+            next_attempt_at=decision.first_due(incident, channel.delay_minutes),
             was_held=bool(channel.delay_minutes),
         )
         for incident in incidents
@@ -121,7 +121,7 @@ def _follow_up(
         recipient=recipient,
         created_at=now,
         scheduled_at=now,
-        next_attempt_at=now + deciding.GROUPING,
+        next_attempt_at=now + decision.GROUPING,
     )
 
 

@@ -1,4 +1,4 @@
-"""From confirmed verdicts to incidents."""
+"""From confirmed verdicts to incidents, and their end."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from monitoring.clock import to_datetime
 from monitoring.observations import Expected, Observation
 from monitoring.verdict import Verdict
 from portchecks.accounts.activity import touch
-from portchecks.alerts import routing
+from portchecks.alerts.delivery import outbox, routing
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory.models import Check
 
@@ -24,7 +24,7 @@ SETTLED_AFTER = timedelta(minutes=10)
 _PIECE = 5000
 
 
-class Change(NamedTuple):
+class Transition(NamedTuple):
     """A check's newly confirmed verdict, what decided it, and when that was first seen."""
 
     check_id: int
@@ -33,7 +33,7 @@ class Change(NamedTuple):
     since_ms: int
 
 
-def settle(changes: Sequence[Change]) -> None:
+def settle(changes: Sequence[Transition]) -> None:
     """Open and resolve incidents, and queue their messages. Repeating a change does nothing.
 
     Call it in the transaction that stores the checks' state: the locks on those rows are what
@@ -120,7 +120,7 @@ def _lock(incidents: QuerySet[Incident]) -> list[int]:
     return list(rows)
 
 
-def _describe(check: Check, change: Change, now: datetime) -> Incident:
+def _describe(check: Check, change: Transition, now: datetime) -> Incident:
     if change.verdict == Verdict.UNCHECKABLE:
         kind = Incident.Kind.UNCHECKABLE
     elif check.expected == Expected.OPEN:
@@ -177,3 +177,19 @@ def _record_recoveries(recovered: Iterable[Incident]) -> None:
             observed_at_recovery=observed, recovered_by_edit=by_edit
         )
         resolve(ids, Incident.Resolution.RECOVERED)
+
+
+def prune(before: datetime, limit: int) -> int:
+    """Delete up to `limit` incidents resolved before then, with their deliveries.
+
+    Return how many incidents went. One with a message still to send stays.
+    """
+    old = (
+        # `opened_at` adds nothing to the meaning, but it is indexed.
+        Incident.objects.filter(opened_at__lt=before, resolved_at__lt=before)
+        .exclude(Exists(outbox.waiting().filter(incident=OuterRef("pk"))))
+        .order_by("opened_at")
+    )
+    ids = list(old.values_list("pk", flat=True)[:limit])
+    _, deleted = Incident.objects.filter(pk__in=ids).only("pk").delete()
+    return deleted.get(Incident._meta.label, 0)

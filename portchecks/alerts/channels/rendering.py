@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from monitoring.hosts import display_host, endpoint
-from portchecks.alerts.message import Item, Message
+from portchecks.alerts.channels.message import Item, Message
 from portchecks.alerts.models import Delivery, Incident
 
 Event, Kind = Delivery.Event, Incident.Kind
@@ -90,7 +90,7 @@ def is_good_news(message: Message) -> bool:
     return all(item.incident.resolved_at for item in message.items)
 
 
-def spell_duration(duration: timedelta) -> str:
+def format_duration(duration: timedelta) -> str:
     """The largest unit and the next one down, such as "2 hours 5 minutes"."""
     seconds = max(1, round(duration.total_seconds()))  # The clock may have stepped back.
     amounts: list[tuple[int, str]] = []
@@ -137,7 +137,7 @@ def _explanation(item: Item) -> str:
     incident = item.incident
     target = endpoint(incident.host, incident.port) if incident.port else incident.host
     if item.event == Event.RESOLVED:
-        lasted = spell_duration((incident.resolved_at or item.at) - incident.first_seen_at)
+        lasted = format_duration((incident.resolved_at or item.at) - incident.first_seen_at)
         return f"{target} is {_phrase(item)[1]}. The incident lasted {lasted}."
     if item.event == Event.OPENED and incident.flapping:
         return f"{target} keeps changing. The next message comes when it has settled."

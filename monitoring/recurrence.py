@@ -15,6 +15,11 @@ class Repeat(StrEnum):
     MONTHLY = "monthly"
 
 
+class Period(NamedTuple):
+    start: datetime
+    end: datetime
+
+
 class Recurrence(NamedTuple):
     first_day: date
     at: time
@@ -35,6 +40,14 @@ class Recurrence(NamedTuple):
         days = (first + timedelta(days=ahead) for ahead in range(34))
         starts = (self._start(day) for day in days if self._falls_on(day))
         return next((start for start in starts if start > now), None)
+
+    def periods(self, start: datetime, end: datetime) -> list[Period]:
+        """Each time that it is in force between those instants, whole."""
+        length = timedelta(minutes=self.minutes)
+        first = (start - length).date() - timedelta(days=1)
+        days = (first + timedelta(days=ahead) for ahead in range((end.date() - first).days + 2))
+        starts = (self._start(day) for day in days if self._falls_on(day))
+        return [Period(each, each + length) for each in starts if start - length < each <= end]
 
     def _start(self, day: date) -> datetime:
         """A time that summer time skips is an hour later, and one that comes twice is the first."""

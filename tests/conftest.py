@@ -9,10 +9,13 @@ import time_machine
 from django.core.management.color import no_style
 from django.db import connection, connections
 
+from monitoring.lanes import PROBE_LANES
 from portchecks.accounts.models import Membership, Team, User
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
 from tests.support.browser import chromium, new_page
+from portchecks.probing import dispatch, running
+from portchecks.probing.models import Batch
 from tests.support.isolation import POSTGRES
 from tests.support.nameserver import NameServer
 from tests.support.ports import ClosedPort, Listener, SilentPort
@@ -137,6 +140,22 @@ def clock():
     """It stands still until the test moves it, and always starts at the same instant."""
     with time_machine.travel(datetime(2025, 3, 12, 10, 30, tzinfo=UTC), tick=False) as traveller:
         yield traveller
+
+
+@pytest.fixture
+def pass_time(clock):
+    """Tick every five seconds, and run each batch when its last probe is due."""
+
+    def pass_time(seconds):
+        for _ in range(seconds // 5):
+            for lane in PROBE_LANES:
+                dispatch.tick(lane.queue)
+            clock.shift(8)
+            for batch in Batch.objects.unfinished():
+                running.run_batch(batch.pk, "test")
+            clock.shift(-3)
+
+    return pass_time
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ class DeliveryAdmin(ReadOnlyAdmin):
     search_help_text = "Recipient, error, server, host or team"
     date_hierarchy = "created_at"
     ordering = ("-created_at",)
-    exclude = ("lease", "scheduled_at", "blocks_line")
+    exclude = ("lease", "lease_lapsed", "scheduled_at", "blocks_line", "held_until", "remind_at")
     actions = ("retry", export_csv)
     exported = (
         "id", "team__slug", "incident", "incident__server_name", "incident__port", "event",
@@ -95,7 +95,9 @@ class DeliveryAdmin(ReadOnlyAdmin):
     def retry(self, request: HttpRequest, queryset: QuerySet[Delivery]) -> None:
         count = outbox.send_again(queryset)
         self.message_user(
-            request, f"Due again: {count}. Only what failed, on an enabled channel, is retried."
+            request,
+            f"Due again: {count}. Only what failed, on an enabled channel, is retried. "
+            "Its recipient hears what is true now.",
         )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:

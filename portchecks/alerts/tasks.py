@@ -1,7 +1,7 @@
 from celery import shared_task
 
 from monitoring.lanes import TICK_SECONDS
-from portchecks.alerts.delivery import channel_health, routing, sending
+from portchecks.alerts.delivery import channel_health, review, sending
 from portchecks.alerts.incidents import lifecycle
 
 
@@ -16,4 +16,4 @@ def run_due() -> None:
     """What happens to incidents by the clock, and not by a probe."""
     lifecycle.close_unwatched()
     lifecycle.settle_flapping()
-    routing.queue_reminders()
+    review.review_channels()

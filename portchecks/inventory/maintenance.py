@@ -1,10 +1,11 @@
 """The write path for maintenance windows, and which servers they cover now."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from monitoring.recurrence import Repeat
+from monitoring.recurrence import Period, Repeat
 from portchecks.accounts import audit
 from portchecks.accounts.models.people import time_zones
 from portchecks.inventory import storage
@@ -69,6 +70,18 @@ def quiet_until(team_id: int, server_ids: Collection[int], now: datetime) -> dic
             for server_id in _covered(window, server_ids):
                 ends[server_id] = max(end, ends.get(server_id, end))
     return ends
+
+
+def quiet_periods(
+    team_id: int, server_ids: Collection[int], start: datetime, end: datetime
+) -> dict[int, list[Period]]:
+    """For each of those servers that was in maintenance then, when. In order; they may overlap."""
+    found: defaultdict[int, list[Period]] = defaultdict(list)
+    for window in Window.objects.filter(team=team_id):
+        if periods := window.recurrence.periods(start, end):
+            for server_id in _covered(window, server_ids):
+                found[server_id] += periods
+    return {server_id: sorted(periods) for server_id, periods in found.items()}
 
 
 def _covered(window: Window, server_ids: Collection[int]) -> Collection[int]:

@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from monitoring import lateness
-from monitoring.batch import Result
+from monitoring.batch import Probe, Result
 from monitoring.clock import now_ms
+from monitoring.observations import Expected
 from monitoring.state import CONFIRM_AFTER_MS, HOUR_MS, State
 from monitoring.verdict import Verdict
 from portchecks.accounts.activity import touch
 from portchecks.alerts.incidents.lifecycle import Transition, settle
+from portchecks.inventory import parents
 from portchecks.inventory.models import Check, CheckState, Schedule, StateChange
 from portchecks.probing import sql
 from portchecks.probing.models import Punctuality
@@ -67,6 +70,8 @@ class _Writes:
     teams_with_news: set[int] = field(default_factory=set)
     # Checks whose regular probe began a change, by whether it is for the better.
     turning: defaultdict[bool, list[int]] = field(default_factory=lambda: defaultdict(list))
+    # The same by any probe, of ports that must be open.
+    turning_open: defaultdict[bool, list[int]] = field(default_factory=lambda: defaultdict(list))
     probe_again: defaultdict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, state: State, result: Result) -> None:
@@ -87,8 +92,8 @@ class _Writes:
         if missed is None or outcome.newly_confirmed or shown != (state.observed, False):
             self.teams_with_news.add(probe.team_id)
         is_turning = not had_streak and (state.streak or outcome.newly_confirmed)
-        if is_turning and missed is not None and not was_pending:
-            self.turning[outcome.verdict is Verdict.OK].append(probe.check_id)
+        if is_turning and not was_pending:
+            self._note_turn(probe, outcome.verdict is Verdict.OK, is_regular=missed is not None)
         self.totals.probes += 1
         if outcome.verdict is Verdict.PROBER_FAULT:
             self.totals.faults[outcome.seen.reason] += 1
@@ -97,6 +102,13 @@ class _Writes:
             self.changes.append(Transition(probe.check_id, outcome.verdict, outcome.seen, since_ms))
         if outcome.probe_again_in_ms is not None:
             self.probe_again[outcome.probe_again_in_ms].append(probe.check_id)
+
+    def _note_turn(self, probe: Probe, is_better: bool, *, is_regular: bool) -> None:
+        if is_regular:
+            self.turning[is_better].append(probe.check_id)
+        # Also when a relative asked for the probe: a child's parent then speaks for the others.
+        if probe.expected == Expected.OPEN:
+            self.turning_open[is_better].append(probe.check_id)
 
     def _count_slot(self, result: Result, missed_before: int) -> None:
         probe = result.probe
@@ -112,6 +124,8 @@ class _Writes:
         touch(*self.teams_with_news)
         for is_better, ids in self.turning.items():
             self.probe_again[CONFIRM_AFTER_MS] += _siblings_that_may_follow(ids, is_better)
+        for is_better, ids in self.turning_open.items():
+            self.probe_again[CONFIRM_AFTER_MS] += _relatives_that_may_follow(ids, is_better)
         for delay_ms, ids in self.probe_again.items():
             make_due(Schedule.objects.filter(pk__in=ids), self.now + delay_ms)
         if self.changes:
@@ -131,6 +145,20 @@ class _Writes:
 def _siblings_that_may_follow(check_ids: list[int], is_better: bool) -> list[int]:
     """A server's ports fail and return together. Probed together, they make one message."""
     servers = Check.objects.filter(pk__in=check_ids).values("server")
-    calm = CheckState.objects.filter(port_check__server__in=servers, streak=0)
+    return _that_may_follow(CheckState.objects.filter(port_check__server__in=servers), is_better)
+
+
+def _relatives_that_may_follow(check_ids: list[int], is_better: bool) -> list[int]:
+    """So do a parent and the servers behind it."""
+    servers = set(Check.objects.filter(pk__in=check_ids).values_list("server", flat=True))
+    relatives = parents.descendants(servers).union(*parents.ancestors(servers).values())
+    states = CheckState.objects.filter(
+        port_check__server__in=relatives, port_check__expected=Expected.OPEN
+    )
+    return _that_may_follow(states, is_better)
+
+
+def _that_may_follow(states: QuerySet[CheckState], is_better: bool) -> list[int]:
+    calm = states.filter(streak=0)
     others = calm.exclude(confirmed=Verdict.OK) if is_better else calm.filter(confirmed=Verdict.OK)
     return list(others.values_list("pk", flat=True))

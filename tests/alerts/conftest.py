@@ -13,6 +13,8 @@ from portchecks.alerts.channel_writes import save_channel
 from portchecks.alerts.delivery import channel_health, outbox, sending
 from portchecks.alerts.incidents.lifecycle import Transition, settle
 from portchecks.alerts.models import Channel
+from portchecks.inventory import maintenance
+from portchecks.inventory.models import Window
 from portchecks.inventory.writes import create_checks, create_server
 from tests.support.http import HttpServer
 
@@ -89,3 +91,25 @@ def add_channel(team, django_capture_on_commit_callbacks):
 def receiver():
     with HttpServer(lambda _: (200, "ok")) as server:
         yield server
+
+
+@pytest.fixture
+def heard(smtp):
+    """The first word of each subject since it was last asked."""
+
+    def heard():
+        words = [message["Subject"].split(":")[0] for message in smtp.messages]
+        smtp.messages.clear()
+        return words
+
+    return heard
+
+
+@pytest.fixture
+def window(team):
+    def plan(minutes=60, **fields):
+        now = timezone.now()
+        usual = {"name": "Work", "first_day": now.date(), "at": now.time(), "minutes": minutes}
+        return maintenance.save_window(Window(team=team), **usual | fields)
+
+    return plan

@@ -75,11 +75,11 @@ def test_an_edit_is_not_reported_as_the_port_coming_back(recorder, check, smtp, 
     assert "open again" not in text(smtp.messages[1])
 
 
-def test_a_late_alert_for_a_deleted_check_says_so(recorder, check, smtp, wait):
+def test_no_late_alert_leaves_for_a_deleted_check(recorder, check, smtp, wait):
     recorder.deviate(check)
     writes.delete_checks(Check.objects.all())
     wait()
-    assert "(check deleted)" in text(smtp.messages[0])
+    assert smtp.messages == []
 
 
 def test_a_name_stays_text(recorder, check, smtp, wait):

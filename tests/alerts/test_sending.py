@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from monitoring.lanes import ALERTS
 from portchecks.accounts.models import Membership, User
-from portchecks.alerts.delivery import outbox, retries, sending
-from portchecks.alerts.delivery.grouping import gather
+from portchecks.alerts.channels.failures import Refused
+from portchecks.alerts.delivery import outbox, planning, retries, sending
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory.writes import create_checks, create_server
 from tests.support.http import HttpServer
@@ -63,7 +63,7 @@ def test_a_sender_that_died_is_repeated_as_the_same_message(
     first, second = create_checks(server, [1, 2])
     recorder.deviate(first)
     with monkeypatch.context() as dead:
-        dead.setattr(outbox, "mark_sent", lambda _: None)
+        dead.setattr(sending, "_record", lambda *_: None)
         wait(7)
     recorder.deviate(second)
     wait(ALERTS.lease - 1)
@@ -115,7 +115,7 @@ def test_mail_waits_while_the_server_is_down(recorder, check, smtp, wait):
         lambda: (429, '{"ok": false, "parameters": {"retry_after": 120}}'),
     ],
 )
-def test_retry_after_is_honoured_by_the_whole_line(
+def test_retry_after_is_honoured_for_all_that_follows(
     recorder, server, receiver, add_channel, wait, reply
 ):
     add_channel("webhook", {"url": receiver.url})
@@ -228,10 +228,10 @@ def test_no_recovery_follows_an_alert_that_failed_while_it_waited(
 ):
     recorder.deviate(check)
     clock.shift(7)
-    parcel = gather(*outbox.due_lines())
+    outgoing = planning.take_message(*outbox.due_recipients()[0][:2])
     recorder.recover(check)
     wait(20)
-    outbox.mark_failed(parcel, "550 No such user")
+    outbox.mark_failed(outgoing, Refused("550 No such user"))
     wait()
     assert (states(), smtp.messages) == (["failed", "skipped"], [])
 

@@ -4,35 +4,12 @@ import re
 from datetime import UTC, date, datetime, time
 
 import pytest
-from django.utils import timezone
 
 from portchecks.alerts.incidents import acknowledging
 from portchecks.alerts.models import Incident
 from portchecks.inventory import maintenance, tagging
-from portchecks.inventory.models import CheckState, Window
+from portchecks.inventory.models import CheckState
 from portchecks.inventory.writes import create_checks, create_server
-
-
-@pytest.fixture
-def heard(smtp):
-    """The first word of each subject since it was last asked."""
-
-    def heard():
-        words = [message["Subject"].split(":")[0] for message in smtp.messages]
-        smtp.messages.clear()
-        return words
-
-    return heard
-
-
-@pytest.fixture
-def window(team):
-    def plan(minutes=60, **fields):
-        now = timezone.now()
-        usual = {"name": "Work", "first_day": now.date(), "at": now.time(), "minutes": minutes}
-        return maintenance.save_window(Window(team=team), **usual | fields)
-
-    return plan
 
 
 def test_a_lone_alert_waits_less_than_ten_seconds(recorder, check, wait, heard):
@@ -51,7 +28,7 @@ def test_fifty_ports_are_one_message_even_if_silent_ones_lag(recorder, server, w
     wait(60)
     [message] = smtp.messages
     assert message["Subject"] == "Down: 50 ports on db are not open"
-    assert "db (db.acme.test), ports 1, 2, 3" in message.get_body(["plain"]).get_content()
+    assert message.get_body(["plain"]).get_content().count("on db (db.acme.test) is not open") == 50
 
 
 def test_waiting_for_siblings_keeps_the_interval_plus_thirty_seconds(recorder, server, wait, heard):
@@ -84,7 +61,9 @@ def test_an_outage_that_spreads_for_two_minutes_is_a_few_digests(recorder, team,
 
 @pytest.mark.parametrize(("ends_well", "last"), [(True, "open again"), (False, "still not open")])
 def test_flapping_is_one_message_and_its_end_another(recorder, check, wait, smtp, ends_well, last):
-    for step in [recorder.deviate, recorder.recover] * 10 + [recorder.deviate] * (not ends_well):
+    for step in [recorder.deviate, recorder.recover] * 10 + (
+        [] if ends_well else [recorder.deviate]
+    ):
         step(check)
         wait(60)
     wait(700)

@@ -9,7 +9,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
 
 from portchecks.accounts.models import Activity, Membership, User
-from portchecks.alerts.delivery.routing import ensure_members_channels
+from portchecks.alerts.delivery.recipients import ensure_members_channels
 from portchecks.inventory.profiles import profile_named
 
 PUBLIC = {

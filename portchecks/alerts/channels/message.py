@@ -16,6 +16,7 @@ class Item(NamedTuple):
     incident: Incident
     at: datetime
     thread: uuid.UUID  # The id of the message that carried the incident's alert.
+    behind: Sequence[Incident] = ()  # The outages of servers that are reached through this one.
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from monitoring.formatting import counted
 from monitoring.hosts import display_host, endpoint
 from portchecks.alerts.channels.message import Item, Message
 from portchecks.alerts.models import Delivery, Incident
@@ -31,38 +32,38 @@ _ADVICE = {
 
 
 def headline(message: Message) -> str:
-    if not message.items:
+    if not (items := _current(message)):
         return "A test from Portchecks"
-    groups = _groups(message.items)
+    groups = _groups(items)
+    behind = {outage.server_id for item in items for outage in item.behind}
+    tail = f", with {counted(len(behind), 'server')} down behind it" if behind else ""
     if len(groups) == 1:
         [((word, state, server, _), incidents)] = groups.items()
         ports = _ports(incidents) if len(incidents) == 1 else f"{len(incidents)} ports"
-        return f"{word}: {ports} on {server} {'is' if len(incidents) == 1 else 'are'} {state}"
-    counts = Counter(_phrase(item)[0].lower() for item in message.items)
+        verb = "is" if len(incidents) == 1 else "are"
+        return f"{word}: {ports} on {server} {verb} {state}{tail}"
+    counts = Counter(_phrase(item)[0].lower() for item in items)
     servers = {server for _, _, server, _ in groups}
     where = f"{len(servers):,} servers" if len(servers) > 1 else servers.pop()
     return f"Ports on {where}: {', '.join(f'{n:,} {word}' for word, n in counts.items())}"
 
 
 def lines(message: Message) -> list[str]:
-    """The body: every fact of a lone event, or else a line for each server and kind of event."""
-    if not message.items:
+    """The body: every fact of a lone event, or else a line for each with the same facts."""
+    if not (items := _current(message)):
         return [f"Alerts of the team {_one_line(message.team)} can reach you here."]
-    if len(message.items) == 1:
-        item = message.items[0]
+    if len(items) == 1:
+        [item] = items
         facts = [f"{name}: {value}" for name, value in _facts(item, message.time_zone) if value]
-        return [_explanation(item), "", *facts]
-    return [
-        f"{word}: {server} ({host}), {_ports(incidents)} {state}, since "
-        f"{_time(min(each.first_seen_at for each in incidents), message.time_zone)}"
-        for (word, state, server, host), incidents in _groups(message.items).items()
-    ] + sorted(
-        {
-            f"Port {item.incident.port} is usually {item.incident.label}. {item.incident.risk}"
-            for item in message.items
-            if item.event == Event.OPENED and item.incident.risk and item.incident.label
-        }
-    )
+        body = [_explanation(item), "", *facts]
+    else:
+        # What is wrong comes first, since a service may cut the message short.
+        in_order = sorted(
+            items,
+            key=lambda i: (bool(i.incident.resolved_at), i.incident.server_name, i.incident.port),
+        )
+        body = [_line(item, message.time_zone) for item in in_order]
+    return body + [line for item in items for line in _behind(item)]
 
 
 def fitted(text_lines: Sequence[str], max_bytes: int) -> str:
@@ -87,7 +88,7 @@ def link_lines(message: Message) -> list[str]:
 
 
 def is_good_news(message: Message) -> bool:
-    return all(item.incident.resolved_at for item in message.items)
+    return all(item.incident.resolved_at for item in _current(message))
 
 
 def format_duration(duration: timedelta) -> str:
@@ -101,21 +102,74 @@ def format_duration(duration: timedelta) -> str:
     return " ".join(f"{n} {unit}{'' if n == 1 else 's'}" for n, unit in amounts[:2] if n)
 
 
+def _current(message: Message) -> list[Item]:
+    """The last event of each subject. A program's message may also hold what led up to it."""
+    last: dict[object, Item] = {}
+    for item in message.items:
+        earlier = last.get(item.incident.subject)
+        is_aside = item.event in (Event.ACKNOWLEDGED, Event.UNACKNOWLEDGED)
+        if not (earlier and is_aside and earlier.incident == item.incident):
+            last[item.incident.subject] = item
+    # PagerDuty's trigger holds an alert without the end that follows it.
+    return [
+        item._replace(event=Event.RESOLVED) if item.incident.resolved_at else item
+        for item in last.values()
+    ]
+
+
+def _line(item: Item, zone: str) -> str:
+    incident, (word, state) = item.incident, _phrase(item)
+    label = f" ({_one_line(incident.label)})" if incident.label else ""
+    where = f"{_ports([incident])}{label} on {_server(incident)}"
+    address = f" at {incident.address}" if incident.address not in ("", incident.host) else ""
+    if incident.resolved_at:
+        lasted = format_duration(incident.resolved_at - incident.first_seen_at)
+        return (
+            f"{word}: {where} is {state} since {_time(incident.resolved_at, zone)}, "
+            f"after {lasted}. It was {incident.observed}{address}."
+        )
+    sentences = [
+        f"{word}: {where} is {state} since {_time(incident.first_seen_at, zone)}.",
+        f"Expected {incident.expected}, observed {incident.observed}{address}.",
+        incident.reason_sentence,
+        incident.risk if item.event == Event.OPENED else "",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _behind(item: Item) -> Iterator[str]:
+    by_server = defaultdict(list)
+    for outage in item.behind:
+        by_server[_server(outage)].append(outage)
+    if by_server:
+        name, count = _one_line(item.incident.server_name), counted(len(by_server), "server")
+        yield from ("", f"Behind {name}, and also not open ({count}):")
+        yield from (f"- {server}: {_ports(by_server[server])}" for server in sorted(by_server))
+
+
+def _server(incident: Incident) -> str:
+    name = _one_line(incident.server_name)
+    return name if name == incident.host else f"{name} ({incident.host})"
+
+
 def _phrase(item: Item) -> tuple[str, str]:
     incident = item.incident
     word, lasting, over = _WORDS[Kind(incident.kind)]
+    ongoing = "coming and going" if incident.flapped_at else f"still {lasting}"
     match item.event:
-        case Event.OPENED if incident.flapping:
+        case Event.OPENED if incident.flapped_at:
             return "Flapping", "coming and going"
         case Event.OPENED:
             return word, lasting
+        case Event.UNACKNOWLEDGED:
+            return "No longer acknowledged", ongoing
         case Event.RESOLVED if incident.resolution != Incident.Resolution.RECOVERED:
             return "Closed", f"no longer an incident ({incident.get_resolution_display().lower()})"
         case Event.RESOLVED if incident.recovered_by_edit:
             return "Recovered", "passing after an edit"
         case Event.RESOLVED:
             return "Settled" if incident.flapping and incident.is_passing else "Recovered", over
-    return item.event.capitalize(), f"still {lasting}"
+    return item.event.capitalize(), ongoing
 
 
 def _groups(items: Sequence[Item]) -> dict[tuple[str, str, str, str], list[Incident]]:
@@ -139,7 +193,7 @@ def _explanation(item: Item) -> str:
     if item.event == Event.RESOLVED:
         lasted = format_duration((incident.resolved_at or item.at) - incident.first_seen_at)
         return f"{target} is {_phrase(item)[1]}. The incident lasted {lasted}."
-    if item.event == Event.OPENED and incident.flapping:
+    if item.event == Event.OPENED and incident.flapped_at:
         return f"{target} keeps changing. The next message comes when it has settled."
     return _ADVICE[Kind(incident.kind)].format(target)
 

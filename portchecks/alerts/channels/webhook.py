@@ -11,9 +11,11 @@ from portchecks.alerts.channels import rendering
 from portchecks.alerts.channels.kind import WEBHOOK_URL, Kind, Setting, Settings
 from portchecks.alerts.channels.message import Item, Message
 from portchecks.alerts.channels.posting import encode, post
+from portchecks.alerts.models import Incident
 
 VERSION = 1
 _PREFIX = "whsec_"
+_MOST_BEHIND = 1000
 
 
 def send(settings: Settings, message: Message) -> str:
@@ -53,6 +55,7 @@ def _event(item: Item) -> dict[str, Any]:
     return {
         "event": item.event,
         "at": _instant(item.at),
+        "behind": [_behind(outage) for outage in item.behind[:_MOST_BEHIND]],
         "incident": {
             "id": incident.pk,
             "kind": incident.kind,
@@ -71,6 +74,10 @@ def _event(item: Item) -> dict[str, Any]:
             "resolution": incident.resolution or None,
         },
     }
+
+
+def _behind(outage: Incident) -> dict[str, Any]:
+    return {"id": outage.pk, "server": outage.server_name, "host": outage.host, "port": outage.port}
 
 
 def _instant(moment: datetime | None) -> str | None:

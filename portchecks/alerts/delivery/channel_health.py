@@ -10,8 +10,10 @@ from django.utils import timezone
 
 from portchecks.accounts import audit
 from portchecks.accounts.models import Role
+from portchecks.alerts.channels.failures import Moved
 from portchecks.alerts.delivery import outbox
-from portchecks.alerts.models import Channel
+from portchecks.alerts.delivery.recipients import Recipient
+from portchecks.alerts.models import Channel, ChannelFailure
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +22,24 @@ _TELL_AGAIN_AFTER = timedelta(minutes=1)
 
 def note_error(channel: Channel, error: str) -> None:
     Channel.objects.filter(pk=channel.pk).update(last_error=error, last_error_at=timezone.now())
+
+
+def note_failure(recipient: Recipient, error: str) -> None:
+    note_error(recipient.channel, error)
+    ChannelFailure.objects.update_or_create(
+        channel=recipient.channel, member=recipient.member, defaults={"error": error}
+    )
+
+
+def note_success(recipient: Recipient) -> None:
+    ChannelFailure.objects.filter(channel=recipient.channel, member=recipient.member).delete()
+
+
+def follow_move(channel: Channel, moved: Moved) -> None:
+    channel.settings = {**channel.settings, **moved.settings}
+    channel.save(update_fields=["encrypted_settings"])
+    with audit.acting_as(audit.PORTCHECKS):
+        audit.record(channel.team, "changed", "channel", channel.name, after={"why": str(moved)})
 
 
 def disable(channel: Channel) -> None:

@@ -1,50 +1,78 @@
 """Builds a message from the database, before the network is touched."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from django.conf import settings
 from django.urls import reverse
 
 from portchecks.accounts.models import User
 from portchecks.alerts import links
+from portchecks.alerts.channels import KINDS
 from portchecks.alerts.channels.message import Item, Message
-from portchecks.alerts.delivery.outbox import Parcel
+from portchecks.alerts.delivery import notices
+from portchecks.alerts.delivery.dependencies import Family
+from portchecks.alerts.delivery.outbox import Outgoing
 from portchecks.alerts.models import Channel, Delivery, Incident
 
 Event = Delivery.Event
 
 
-def message_for(parcel: Parcel) -> Message:
-    channel, rows = parcel.channel, parcel.rows
-    recipient = rows[0].recipient
-    alerts = Delivery.objects.filter(channel=channel, recipient=recipient, event=Event.OPENED)
-    of_incidents = alerts.filter(incident__in={row.incident_id for row in rows})
-    threads = dict(of_incidents.values_list("incident", "message_id"))
-    going_on = alerts.filter(message_id__in=set(threads.values()), incident__resolved_at=None)
+def message_for(outgoing: Outgoing) -> Message:
+    channel, recipient, rows = outgoing.channel, outgoing.recipient, outgoing.rows
     needs_someone = any(
         not (row.incident.resolved_at or row.incident.acknowledged_at) for row in rows
     )
-    zones = User.objects.filter(email=recipient).values_list("time_zone", flat=True)
+    can_acknowledge = needs_someone and not channel.notify_only
+    zones = User.objects.filter(email=recipient.member).values_list("time_zone", flat=True)
+    items = sorted(_items(outgoing), key=lambda item: item.at)
     return Message(
-        id=parcel.message_id,
+        id=outgoing.message_id,
         team=channel.team.name,
-        recipient=recipient,
-        items=[
-            Item(
-                row.event,
-                row.incident,
-                row.created_at,
-                threads[row.incident_id] or parcel.message_id,
-            )
-            for row in sorted(rows, key=lambda row: row.pk)
-        ],
+        recipient=recipient.name,
+        items=items,
         link=_link(channel, [row.incident for row in rows]),
-        acknowledge_link=links.acknowledge_link(parcel.message_id) if needs_someone else "",
+        acknowledge_link=links.acknowledge_link(outgoing.message_id) if can_acknowledge else "",
         unsubscribe_link=links.subscription_link(channel),
         time_zone=zones.first() or "UTC",
-        open_threads=frozenset(filter(None, going_on.values_list("message_id", flat=True))),
+        open_threads=_open_threads(outgoing),
     )
+
+
+def _items(outgoing: Outgoing) -> Iterator[Item]:
+    outages = {
+        row.incident.server_id: row
+        for row in outgoing.rows
+        if row.event in (Event.OPENED, Event.REMINDER)
+        and row.incident.kind == Incident.Kind.OUTAGE
+        and row.incident.server_id
+    }
+    behind = Family(outgoing.channel, outages).outages_behind(outages)
+    for subject, news, rows in outgoing.parts:
+        at = rows[0].created_at
+        for row in rows:
+            at = max(at, row.created_at)  # One subject's events keep their order.
+            server_id = row.incident.server_id or 0
+            yield Item(
+                row.event,
+                row.incident,
+                at,
+                notices.thread_of(subject, row.incident, news, outgoing.message_id),
+                behind.get(server_id, ()) if outages.get(server_id) is row else (),
+            )
+
+
+def _open_threads(outgoing: Outgoing) -> frozenset[uuid.UUID]:
+    if not KINDS[outgoing.channel.kind].keeps_state:
+        return frozenset()
+    spoken_of = [part.subject.notice.pk for part in outgoing.parts if part.subject.notice]
+    others = (
+        outgoing.recipient.notices().exclude(pk__in=spoken_of).values_list("threads", flat=True)
+    )
+    own = (notice.threads for notice in outgoing.notices_afterwards())
+    ids = {thread for threads in chain(others, own) for thread in threads.values()}
+    return frozenset(map(uuid.UUID, ids))
 
 
 def message_for_test(channel: Channel, recipient: str) -> Message:

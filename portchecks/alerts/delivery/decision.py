@@ -1,144 +1,158 @@
-"""Whether a row goes out now, waits or is dropped, and why. Nothing here reads the database."""
+"""Whether the difference is told now, waits or is dropped, and why. Nothing reads the database."""
 
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from monitoring.observations import Observed
+from portchecks.alerts.delivery.difference import News, Subject, difference
 from portchecks.alerts.models import Delivery, Incident
 
-Event, State = Delivery.Event, Delivery.State
+Event, Hold, State = Delivery.Event, Delivery.Hold, Delivery.State
 
 # Long enough for a server's other ports, which are confirmed one tick later.
 GROUPING = timedelta(seconds=7)
-_SIBLINGS_AGAIN = timedelta(seconds=5)
+_SOON = timedelta(seconds=5)
 # Counted from the first bad result, so that "the interval plus 30 seconds" holds.
 _LATEST = timedelta(seconds=27)
 # Each round of a silent port takes its timeout, so no such promise is made.
 _LATEST_WHEN_SILENT = timedelta(seconds=25)
-# A line that was told of this many servers this lately is in a storm: more news is on its way.
-STORM_SERVERS = 10
-STORM = timedelta(seconds=30)
-# On a common grid, so that rows which were held together are judged together.
-_MAINTENANCE_STEP_SECONDS = 30
+# What is held for an unknown time is looked at on a common grid, and so leaves together.
+_LOOK_SECONDS = 30
+# For a server to come back after its parent, and for that to be confirmed.
+AFTER_PARENT = timedelta(seconds=45)
 
 
 class Decision(NamedTuple):
-    state: Delivery.State
-    reason: str = ""
-    until: datetime | None = None  # With WAITING.
-    on_purpose: bool = False
+    news: Sequence[News]  # With none, there is nothing to say.
+    until: datetime | None = None  # When to look again, if the news waits.
+    hold: str = ""
+    held_until: datetime | None = None
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self.news) and self.until is None
 
 
-SEND = Decision(State.SENT)
+def decide(subject: Subject) -> Decision:
+    if not (news := difference(subject)):
+        return Decision([])
+    now, present = subject.now, subject.present
+    is_alert = not present.resolved_at and News(Event.OPENED, present) in news
+    if end := subject.maintenance_end(now):
+        left = delay_ends(subject, present) - end if is_alert else timedelta()
+        held_until = now + left if left > timedelta() else None
+        return Decision(news, min(end, _next_look(now)), Hold.MAINTENANCE, held_until)
+    if is_alert and (waiting := _hold_alert(subject, news)):
+        return waiting
+    if subject.is_edited and not present.resolved_at:
+        return Decision(news, now + _SOON)
+    if subject.is_confirming and now < (last := latest(news, now)):
+        return Decision(news, min(now + _SOON, last))
+    return Decision(news)
 
 
-@dataclass(frozen=True)
-class Situation:
-    """What bears on the rows of one line."""
-
-    now: datetime
-    alerts: Mapping[int, Delivery]  # By incident: its alert on this line.
-    quiet_until: Mapping[int, datetime]  # By server in maintenance.
-    confirming: Container[int]  # Servers with a port that is about to be confirmed.
-
-
-def first_due(incident: Incident, delay_minutes: int) -> datetime:
-    if delay_minutes:
-        return incident.opened_at + timedelta(minutes=delay_minutes)
-    return max(incident.opened_at, min(incident.opened_at + GROUPING, _latest(incident)))
-
-
-def decide(rows: Sequence[Delivery], situation: Situation) -> dict[int, Decision]:
-    """By row id. An incident's alert must come before its other rows."""
-    decisions: dict[int, Decision] = {}
-    for row in rows:
-        alert = situation.alerts.get(row.incident_id)
-        if row.event == Event.OPENED:
-            decisions[row.pk] = _on_alert(row, situation)
-        elif alert is None:
-            decisions[row.pk] = Decision(State.SKIPPED, "The alert never reached this recipient.")
-        else:
-            stored = Decision(State(alert.state), until=alert.next_attempt_at)
-            decisions[row.pk] = _on_follow_up(row, decisions.get(alert.pk, stored), situation)
-    for recovery, alert in unchanged_pairs(rows, decisions):
-        reason = "After maintenance it is as they were last told."
-        decisions[recovery.pk] = Decision(State.SKIPPED, reason)
-        decisions[alert.pk] = Decision(State.KNOWN, reason)
-    return decisions
-
-
-def hold_in_storm(
-    rows: Sequence[Delivery], decisions: Mapping[int, Decision], now: datetime
-) -> dict[int, Decision]:
-    """What could go now waits for company, until one of its rows can wait no longer."""
-    going = [row for row in rows if decisions[row.pk] == SEND]
-    until = min(map(_latest_for, going), default=now)
-    held = Decision(State.WAITING, "It waits for the next digest.", until)
-    return {row.pk: held for row in going if until > now}
-
-
-def unchanged_pairs(
-    rows: Sequence[Delivery], decisions: Mapping[int, Decision]
-) -> list[tuple[Delivery, Delivery]]:
-    """A recovery and a new alert for the same trouble, which both waited out a window."""
-    held = {
-        (row.event, row.incident.port_check_id, row.incident.kind): row
-        for row in rows
-        if row.was_held and row.incident.port_check_id and decisions[row.pk] == SEND
-    }
-    return [
-        (recovery, held[Event.OPENED, check, kind])
-        for (event, check, kind), recovery in held.items()
-        if event == Event.RESOLVED and (Event.OPENED, check, kind) in held
-    ]
-
-
-def _on_alert(row: Delivery, situation: Situation) -> Decision:
-    incident = row.incident
-    if row.was_held and incident.resolved_at:
-        return Decision(State.SKIPPED, "It was over before this alert was due.")
-    if row.was_held and incident.acknowledged_at:
-        return Decision(State.SKIPPED, "It was acknowledged before this alert was due.")
-    return _wait(row, situation) or SEND
-
-
-def _on_follow_up(row: Delivery, alert: Decision, situation: Situation) -> Decision:
-    incident, now = row.incident, situation.now
-    if alert.state in (State.FAILED, State.SKIPPED):
-        return Decision(State.SKIPPED, "The alert never reached this recipient.")
-    if alert.state == State.WAITING:
-        return Decision(
-            State.WAITING, "It follows its alert.", max(alert.until or now, now + GROUPING)
-        )
-    if row.event == Event.REMINDER:
-        if incident.resolved_at or incident.acknowledged_at:
-            return Decision(State.SKIPPED, "It was dealt with meanwhile.")
-        if incident.server_id in situation.quiet_until:
-            return Decision(State.SKIPPED, "The server was in maintenance.")
-    return _wait(row, situation) or SEND
-
-
-def _wait(row: Delivery, situation: Situation) -> Decision | None:
-    now, server_id, latest = situation.now, row.incident.server_id or 0, _latest_for(row)
-    if end := situation.quiet_until.get(server_id):
-        step = _MAINTENANCE_STEP_SECONDS
-        again = datetime.fromtimestamp((now.timestamp() // step + 1) * step, UTC)
-        return Decision(State.WAITING, "The server is in maintenance.", min(end, again), True)
-    if server_id in situation.confirming and now < latest:
-        until = min(now + _SIBLINGS_AGAIN, latest)
-        return Decision(State.WAITING, "Other ports of the server are being confirmed.", until)
+def _hold_alert(subject: Subject, news: Sequence[News]) -> Decision | None:
+    now, present = subject.now, subject.present
+    if subject.parent_is_down:
+        return Decision(news, _next_look(now), Hold.PARENT, _next_look(now) + AFTER_PARENT)
+    if subject.channel.delay_minutes and now < (due := delay_ends(subject, present)):
+        return Decision(news, due + GROUPING, Hold.DELAY)
+    for row in subject.rows:
+        if row.incident_id == present.pk and row.held_until and now < row.held_until:
+            hold = Hold.PARENT if row.hold == Hold.PARENT else Hold.DELAY
+            return Decision(news, row.held_until, hold)
+    if present.is_passing and (subject.is_held or not subject.is_for_a_program):
+        return Decision(news, now + _SOON)  # It flaps, and is announced when it next fails.
     return None
 
 
-def _latest_for(row: Delivery) -> datetime:
-    if row.event == Event.OPENED:
-        return _latest(row.incident)
-    return row.created_at + GROUPING + _SIBLINGS_AGAIN
+def delay_ends(subject: Subject, incident: Incident) -> datetime:
+    """Time in maintenance does not count. Ports that failed together count from the last."""
+    moment = max(incident.opened_at, subject.last_sibling_at or incident.opened_at)
+    left = timedelta(minutes=subject.channel.delay_minutes)
+    for start, end in subject.maintenance:
+        if start > moment + left:
+            break
+        left -= max(timedelta(), start - moment)
+        moment = max(moment, end)
+    return moment + left
 
 
-def _latest(incident: Incident) -> datetime:
+def first_look(incident: Incident) -> datetime:
+    return max(incident.opened_at, min(incident.opened_at + GROUPING, _latest_alert(incident)))
+
+
+def latest(news: Sequence[News], now: datetime) -> datetime:
+    """Until when this news may wait for company."""
+    event, incident = news[-1]
+    if event == Event.OPENED:
+        return _latest_alert(incident)
+    if event == Event.RESOLVED and incident.resolved_at:
+        return incident.resolved_at + GROUPING + _SOON
+    return now
+
+
+def _latest_alert(incident: Incident) -> datetime:
     if incident.observed == Observed.FILTERED:
         return incident.opened_at + _LATEST_WHEN_SILENT
     return incident.first_seen_at + _LATEST
+
+
+def _next_look(now: datetime) -> datetime:
+    return datetime.fromtimestamp((now.timestamp() // _LOOK_SECONDS + 1) * _LOOK_SECONDS, UTC)
+
+
+def why_unsaid(row: Delivery, subject: Subject) -> tuple[Delivery.State, str]:
+    """For a waiting row that is not among the news."""
+    incident = next(each for each in subject.incidents if each.pk == row.incident_id)
+    if row.event != Event.OPENED:
+        return State.SKIPPED, _why_no_follow_up(row, incident, subject)
+    if incident.resolved_at:
+        return State.SKIPPED, _how_it_ended_untold(row, incident, subject)
+    if subject.is_as_they_were_told:
+        return State.KNOWN, "It is as they were last told."
+    if not subject.is_wanted:
+        return State.SKIPPED, "The channel no longer covers it."
+    if incident.is_passing:
+        return State.SKIPPED, "It was flapping, and passed just then."
+    if row.attempts:
+        return State.SKIPPED, f"It was acknowledged while sending failed: {row.error}"
+    return State.SKIPPED, "It was acknowledged while this alert was held."
+
+
+def _how_it_ended_untold(row: Delivery, incident: Incident, subject: Subject) -> str:
+    ended_at = incident.resolved_at or subject.now
+    if row.attempts:
+        return f"It ended while sending failed: {row.error}"
+    window_is_gone = row.hold == Hold.MAINTENANCE and not subject.maintenance
+    if subject.maintenance_end(ended_at) or window_is_gone:
+        return "It ended during maintenance."
+    if row.hold == Hold.PARENT:
+        return "It did not outlast its parent's outage."
+    if ended_at < max(delay_ends(subject, incident), row.held_until or ended_at):
+        return "It ended before the channel's delay had passed."
+    return "It ended before this alert left."
+
+
+def _why_no_follow_up(row: Delivery, incident: Incident, subject: Subject) -> str:
+    present = subject.present
+    if not subject.notice:
+        if any(
+            (each.event, each.incident_id) == (Event.OPENED, incident.pk) for each in subject.rows
+        ):
+            return "The alert never reached this recipient."
+        return "They hold no alert of it that still stands."
+    if row.event == Event.RESOLVED and not present.resolved_at:
+        return "It went wrong again before this left."
+    if incident != present:
+        return "A later incident took its place."
+    if present.resolved_at:
+        return "It ended before this left."
+    if row.event != Event.REMINDER:
+        return "It is as they were last told."
+    if present.acknowledged_at:
+        return "It was acknowledged before this left."
+    if subject.maintenance_end(subject.now):
+        return "The server was in maintenance."
+    return "A parent server was down." if subject.parent_is_down else "No reminder is due any more."

@@ -2,8 +2,9 @@
 
 import logging
 import uuid
+from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db import transaction
@@ -12,122 +13,185 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from monitoring.lanes import ALERTS
-from portchecks.accounts.activity import touch
 from portchecks.alerts.channels.failures import TryAgain, Unavailable
-from portchecks.alerts.delivery import retries
-from portchecks.alerts.models import Channel, Delivery
+from portchecks.alerts.delivery import notices, retries
+from portchecks.alerts.delivery.difference import News, Subject
+from portchecks.alerts.delivery.recipients import Recipient
+from portchecks.alerts.models import Channel, Delivery, Notice
 
 logger = logging.getLogger(__name__)
 
 State = Delivery.State
+
 # Hosts' clocks differ a little. More than this is a step.
 CLOCK_TOLERANCE = timedelta(seconds=2)
+# The end of a lease. A sender that has only been waiting for the database reports within it.
+_LAST_CALL = timedelta(seconds=10)
 
 
-class Line(NamedTuple):
-    channel_id: int
-    recipient: str
-    kind: str
+class Part(NamedTuple):
+    """What a message says of one subject, with a row for each piece of news."""
 
-    def waiting(self) -> QuerySet[Delivery]:
-        return waiting().filter(channel=self.channel_id, recipient=self.recipient)
-
-
-class Parcel(NamedTuple):
-    """Rows that one worker holds, to send as one message."""
-
-    channel: Channel
+    subject: Subject
+    news: Sequence[News]
     rows: Sequence[Delivery]
+
+
+class Outgoing(NamedTuple):
+    """A message that one worker holds."""
+
+    recipient: Recipient
+    parts: Sequence[Part]
     message_id: uuid.UUID
     lease: uuid.UUID
+
+    @property
+    def channel(self) -> Channel:
+        return self.recipient.channel
+
+    @property
+    def rows(self) -> list[Delivery]:
+        return [row for part in self.parts for row in part.rows]
 
     def held(self) -> QuerySet[Delivery]:
         """Its rows, unless the lease has passed to another worker."""
         return Delivery.objects.filter(message_id=self.message_id, lease=self.lease)
 
+    def notices_afterwards(self) -> list[Notice]:
+        after = (
+            notices.after(self.recipient, subject, news, self.message_id)
+            for subject, news, _ in self.parts
+        )
+        return [notice for notice in after if notice]
+
     def __str__(self) -> str:
-        return f"{len(self.rows)} event(s) to {self.rows[0].recipient} (channel {self.channel.pk})"
+        return f"{len(self.rows)} event(s) to {self.recipient.name} (channel {self.channel.pk})"
 
 
 def waiting() -> QuerySet[Delivery]:
     return Delivery.objects.filter(state=State.WAITING)
 
 
-def due_lines() -> list[Line]:
-    """Those that have failed least come first, and then those that have waited longest."""
+def due_recipients() -> list[tuple[int, str, str]]:
+    """The channel's id, the recipient's name and the channel's kind, for each that has a row due.
+
+    Those that have failed least come first, and then those that have waited longest.
+    """
     due = waiting().filter(next_attempt_at__lte=timezone.now()).exclude(channel=None)
-    lines = due.values_list("channel", "recipient", "channel__kind").annotate(
+    found = due.values_list("channel", "recipient", "channel__kind").annotate(
         failed=Max("attempts"), since=Min("next_attempt_at")
     )
-    return [Line(*line[:3]) for line in lines.order_by("failed", "since")]
+    return [each[:3] for each in found.order_by("failed", "since")]
 
 
-def lease(channel: Channel, rows: Sequence[Delivery]) -> Parcel:
+def lease(recipient: Recipient, parts: Sequence[Part]) -> Outgoing:
     """A message keeps its id for as long as nothing is added to it."""
-    ids, now = {row.message_id for row in rows}, timezone.now()
+    ids = {row.message_id for part in parts for row in part.rows}
     kept = ids.pop() if len(ids) == 1 else None
-    parcel = Parcel(channel, rows, kept or uuid.uuid4(), uuid.uuid4())
-    Delivery.objects.filter(pk__in=[row.pk for row in rows]).update(
-        message_id=parcel.message_id,
-        lease=parcel.lease,
+    outgoing, now = Outgoing(recipient, parts, kept or uuid.uuid4(), uuid.uuid4()), timezone.now()
+    for row in outgoing.rows:
+        row.message_id = outgoing.message_id
+    Delivery.objects.filter(pk__in=[row.pk for row in outgoing.rows]).update(
+        message_id=outgoing.message_id,
+        recipient=recipient.name,
+        lease=outgoing.lease,
         blocks_line=True,
+        hold="",
         first_attempt_at=Coalesce("first_attempt_at", now),
-        scheduled_at=now,
-        next_attempt_at=now + timedelta(seconds=ALERTS.lease),
+        **_lease_from(now),
     )
-    return parcel
+    return outgoing
 
 
-@transaction.atomic
-def mark_sent(parcel: Parcel) -> None:
-    now, minutes = timezone.now(), parcel.channel.remind_minutes
+def renew(outgoing: Outgoing) -> None:
+    outgoing.held().update(**_lease_from(timezone.now()))
+
+
+def _lease_from(now: datetime) -> dict[str, object]:
+    ends = now + timedelta(seconds=ALERTS.lease) - _LAST_CALL
+    return {"scheduled_at": now, "next_attempt_at": ends, "lease_lapsed": False}
+
+
+def take_over(recipient: Recipient, now: datetime) -> list[Delivery] | None:
+    """The rows whose sender has died, perhaps after sending. None while it may yet report."""
+    leased = recipient.waiting().exclude(lease=None)
+    last_call = {"lease_lapsed": True, "scheduled_at": now, "next_attempt_at": now + _LAST_CALL}
+    if leased.filter(lease_lapsed=False).update(**last_call):
+        return None
+    orphans = list(leased.select_related("incident").order_by("pk"))
+    if orphans:
+        notices.doubt(recipient, orphans, now)
+        leased.update(lease=None, attempts=F("attempts") + 1, error="Its sender died.")
+    return orphans
+
+
+def mark_sent(outgoing: Outgoing, *, is_heard: bool) -> None:
+    """It is not `is_heard` if the channel has been given another destination meanwhile."""
+    if is_heard and outgoing.held().exists():
+        before = [part.subject.notice.pk for part in outgoing.parts if part.subject.notice]
+        Notice.objects.filter(pk__in=before).delete()
+        Notice.objects.bulk_create(outgoing.notices_afterwards())
     # It was sent, whoever holds the lease by now.
-    rows = Delivery.objects.filter(pk__in=[row.pk for row in parcel.rows])
-    rows.update(state=State.SENT, sent_at=now, attempts=F("attempts") + 1, lease=None)
-    if minutes:
-        rows.filter(event=Delivery.Event.OPENED).update(remind_at=now + timedelta(minutes=minutes))
-    touch(parcel.channel.team_id)
-    logger.info("Sent %s.", parcel)
+    rows = Delivery.objects.filter(pk__in=[row.pk for row in outgoing.rows])
+    rows.update(state=State.SENT, sent_at=timezone.now(), attempts=F("attempts") + 1, lease=None)
+    logger.info("Sent %s.", outgoing)
 
 
-def mark_failed(parcel: Parcel, error: str) -> None:
-    parcel.held().update(state=State.FAILED, attempts=F("attempts") + 1, error=error, lease=None)
-    logger.error("Gave up %s: %s", parcel, error)
+def mark_failed(outgoing: Outgoing, failure: Exception) -> None:
+    outgoing.held().update(state=State.FAILED, **_attempt(failure))
+    logger.error("Gave up %s: %s", outgoing, failure)
 
 
-def has_had_its_day(parcel: Parcel) -> bool:
-    oldest = max(parcel.rows, key=lambda row: row.attempts)
+def is_expired(outgoing: Outgoing) -> bool:
+    oldest = max(outgoing.rows, key=lambda row: row.attempts)
     since = oldest.first_attempt_at or timezone.now()
     return (
         oldest.attempts > retries.QUICK_ATTEMPTS and timezone.now() - since > retries.GIVE_UP_AFTER
     )
 
 
-def retry_later(parcel: Parcel, failure: TryAgain) -> None:
-    now = timezone.now()
-    wait = retries.wait_after(max(row.attempts for row in parcel.rows) + 1, failure.seconds)
-    parcel.held().update(
-        attempts=F("attempts") + 1,
-        error=str(failure),
-        service_down=isinstance(failure, Unavailable),
-        lease=None,
-        scheduled_at=now,
-        next_attempt_at=now + wait,
-    )
-    logger.warning("Will retry %s: %s", parcel, failure)
+def retry_later(outgoing: Outgoing, failure: TryAgain) -> None:
+    wait = retries.wait_after(max(row.attempts for row in outgoing.rows) + 1, failure.seconds)
+    outgoing.held().update(next_attempt_at=timezone.now() + wait, **_attempt(failure))
+    logger.warning("Will retry %s: %s", outgoing, failure)
+
+
+def _attempt(failure: Exception) -> dict[str, object]:
+    return {
+        "attempts": F("attempts") + 1,
+        "error": str(failure),
+        "service_down": isinstance(failure, Unavailable),
+        "lease": None,
+        "scheduled_at": timezone.now(),
+    }
 
 
 def drop_waiting(channel: Channel, why: str) -> None:
     waiting().filter(channel=channel).update(state=State.SKIPPED, error=why, lease=None)
 
 
+@transaction.atomic
 def send_again(rows: QuerySet[Delivery]) -> int:
-    """For an operator. What failed gets another day, and what is backing off goes at once."""
+    """For an operator. Their recipients are told at once what is true of those subjects now."""
     now = timezone.now()
-    usable = rows.filter(channel__enabled=True, channel__confirmed=True, lease=None)
-    fresh = {"next_attempt_at": now, "scheduled_at": now, "first_attempt_at": None}
-    return usable.filter(state__in=[State.FAILED, State.WAITING], attempts__gt=0).update(
-        state=State.WAITING, **fresh
+    usable = rows.filter(
+        channel__enabled=True,
+        channel__confirmed=True,
+        lease=None,
+        state__in=[State.FAILED, State.WAITING],
+        attempts__gt=0,
+    )
+    channels = Channel.objects.filter(pk__in=usable.values("channel")).order_by("pk")
+    list(channels.select_for_update(no_key=True))
+    chosen = list(usable.select_related("channel", "incident").order_by("pk"))
+    by_recipient = defaultdict(list)
+    for row in chosen:
+        if row.channel:
+            by_recipient[Recipient.named(row.channel, row.recipient)].append(row)
+    for recipient, own in by_recipient.items():
+        notices.doubt(recipient, own, now, even_if_told=False)
+    return Delivery.objects.filter(pk__in=[row.pk for row in chosen]).update(
+        state=State.WAITING, next_attempt_at=now, scheduled_at=now, first_attempt_at=None
     )
 
 
@@ -137,6 +201,10 @@ def follow_clock_back() -> None:
     stranded = waiting().filter(scheduled_at__gt=now + CLOCK_TOLERANCE)
     if stranded.exists():
         moved = stranded.update(
-            next_attempt_at=F("next_attempt_at") - F("scheduled_at") + now, scheduled_at=now
+            next_attempt_at=F("next_attempt_at") - F("scheduled_at") + now,
+            held_until=F("held_until") - F("scheduled_at") + now,
+            scheduled_at=now,
         )
         logger.warning("The clock stepped back; rescheduled %d event(s).", moved)
+    if (told_ahead := Notice.objects.filter(told_at__gt=now + CLOCK_TOLERANCE)).exists():
+        told_ahead.update(told_at=now)

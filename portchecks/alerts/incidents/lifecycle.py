@@ -14,14 +14,15 @@ from monitoring.observations import Expected, Observation
 from monitoring.verdict import Verdict
 from portchecks.accounts.activity import touch
 from portchecks.alerts.delivery import outbox, routing
-from portchecks.alerts.models import Delivery, Incident
+from portchecks.alerts.models import Delivery, Incident, Notice
+from portchecks.inventory.maintenance import quiet_until
 from portchecks.inventory.models import Check
 
 # The third incident in this time is the start of flapping.
 FLAPPING_WITHIN = timedelta(minutes=30)
 _INCIDENTS_BEFORE_FLAPPING = 2
 SETTLED_AFTER = timedelta(minutes=10)
-_PIECE = 5000
+_CHUNK = 5000
 
 
 class Transition(NamedTuple):
@@ -54,15 +55,15 @@ def settle(changes: Sequence[Transition]) -> None:
         is_passing = change.verdict == Verdict.OK
         if current is None:
             opened.append(_describe(check, change, now))
-        elif current.flapped_at and not _was_edited(check, current):
+        elif current.flapped_at and current.asks_the_same_as(check):
             current.is_passing, current.flapped_at = is_passing, now
             current.observed_at_recovery = change.seen.observed if is_passing else ""
             flapped.append(current)
         elif is_passing:
             current.observed_at_recovery = change.seen.observed
-            current.recovered_by_edit = _was_edited(check, current)
+            current.recovered_by_edit = not current.asks_the_same_as(check)
             recovered.append(current)
-        elif _subject(current) != _subject(successor := _describe(check, change, now)):
+        elif current.trouble != (successor := _describe(check, change, now)).trouble:
             superseded.append(current.pk)
             opened.append(successor)
 
@@ -115,7 +116,7 @@ def settle_flapping() -> None:
 
 def _lock(incidents: QuerySet[Incident]) -> list[int]:
     free = incidents.select_for_update(skip_locked=True, of=("self",))
-    rows = dict(free.values_list("pk", "team")[:_PIECE])
+    rows = dict(free.values_list("pk", "team")[:_CHUNK])
     touch(*set(rows.values()))
     return list(rows)
 
@@ -153,18 +154,16 @@ def _mark_flapping(opened: Sequence[Incident], now: datetime) -> None:
         recovered_by_edit=False,
     )
     earlier = Counter(recent.values_list("port_check", flat=True))
+    flapping = defaultdict(list)
     for incident in opened:
         if earlier[incident.port_check_id or 0] >= _INCIDENTS_BEFORE_FLAPPING:
-            incident.flapping, incident.flapped_at = True, now
-
-
-def _subject(incident: Incident) -> tuple[str, str, int]:
-    return incident.kind, incident.host, incident.port
-
-
-def _was_edited(check: Check, incident: Incident) -> bool:
-    asked_then = (incident.host, incident.port, incident.expected)
-    return (check.server.host, check.port, check.expected) != asked_then
+            flapping[incident.team_id].append(incident)
+    for team_id, incidents in flapping.items():
+        # Coming and going is what maintenance looks like.
+        quiet = quiet_until(team_id, {each.server_id or 0 for each in incidents}, now)
+        for incident in incidents:
+            if incident.server_id not in quiet:
+                incident.flapping, incident.flapped_at = True, now
 
 
 def _record_recoveries(recovered: Iterable[Incident]) -> None:
@@ -182,12 +181,14 @@ def _record_recoveries(recovered: Iterable[Incident]) -> None:
 def prune(before: datetime, limit: int) -> int:
     """Delete up to `limit` incidents resolved before then, with their deliveries.
 
-    Return how many incidents went. One with a message still to send stays.
+    Return how many incidents went. One whose end someone has yet to hear stays.
     """
+    unheard = Notice.objects.filter(channel__enabled=True, channel__confirmed=True)
     old = (
         # `opened_at` adds nothing to the meaning, but it is indexed.
         Incident.objects.filter(opened_at__lt=before, resolved_at__lt=before)
         .exclude(Exists(outbox.waiting().filter(incident=OuterRef("pk"))))
+        .exclude(Exists(unheard.filter(incident=OuterRef("pk"))))
         .order_by("opened_at")
     )
     ids = list(old.values_list("pk", flat=True)[:limit])

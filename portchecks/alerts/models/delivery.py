@@ -1,3 +1,5 @@
+import uuid
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -86,11 +88,10 @@ class Notice(models.Model):
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="notices", db_index=False)
     member = models.CharField(max_length=254, blank=True)  # Their address, on the members' channel.
-    # The incident that it stands for, and the one that the alert named. They differ if the same
-    # trouble came back before its end was told.
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="notices")
-    announced = models.ForeignKey(Incident, models.CASCADE, related_name="announcements")
-    thread = models.UUIDField()  # The id of the alert's message.
+    # By incident id, the id of each alert's message whose end they have not heard. It names an
+    # earlier incident if the same trouble came back before its end was told.
+    threads = models.JSONField(default=dict)
     told_at = models.DateTimeField()
     flapping = models.BooleanField(default=False)
     acknowledged = models.BooleanField(default=False)
@@ -104,3 +105,12 @@ class Notice(models.Model):
 
     def __str__(self) -> str:
         return f"Incident {self.incident_id} is known to {self.member or self.channel}"
+
+    @property
+    def incident_ids(self) -> set[int]:
+        return {self.incident_id, *map(int, self.threads)}
+
+    def thread_of(self, incident_id: int) -> uuid.UUID:
+        """An incident that had no alert of its own belongs to the latest."""
+        latest = self.threads[max(self.threads, key=int)]
+        return uuid.UUID(self.threads.get(str(incident_id), latest))

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import Self
 
 from django.db import models
@@ -9,6 +10,8 @@ from monitoring.services import risk_of
 from portchecks.accounts.models import Team
 from portchecks.inventory.models import Check, Server
 
+SubjectKey = tuple[str, int, int]
+
 
 class IncidentQuerySet(models.QuerySet["Incident"]):
     def of(self, team: Team) -> Self:
@@ -16,6 +19,16 @@ class IncidentQuerySet(models.QuerySet["Incident"]):
 
     def unresolved(self) -> Self:
         return self.filter(resolved_at=None)
+
+    def about(self, subjects: Collection[SubjectKey]) -> Self:
+        """With some findings of the same servers' other ports."""
+        checks, servers, deleted = (
+            {pk for sort, pk, _ in subjects if sort == wanted}
+            for wanted in ("check", "finding", "deleted")
+        )
+        ports = {port for _, _, port in subjects}
+        findings = Q(server__in=servers, port__in=ports, kind__in=Incident.FROM_SWEEPS)
+        return self.filter(Q(port_check__in=checks) | findings | Q(pk__in=deleted))
 
 
 class Incident(models.Model):
@@ -93,8 +106,30 @@ class Incident(models.Model):
         return f"{self.server_name}{port}: {self.get_kind_display().lower()}"
 
     @property
+    def subject(self) -> SubjectKey:
+        """What it is about. One subject's incidents follow each other."""
+        if self.port_check_id:
+            return "check", self.port_check_id, 0
+        if self.server_id and self.kind in self.FROM_SWEEPS:
+            return "finding", self.server_id, self.port
+        return "deleted", self.pk, 0
+
+    @property
+    def trouble(self) -> tuple[str, str, int]:
+        """Two incidents of a subject with the same trouble are the same news."""
+        return self.kind, self.host, self.port
+
+    @property
     def reason_sentence(self) -> str:
         return Reason(self.reason).sentence
+
+    def asks_the_same_as(self, check: Check) -> bool:
+        """Whether the check has not been edited to another host, port or expected state since."""
+        return (check.server.host, check.port, check.expected) == (
+            self.host,
+            self.port,
+            self.expected,
+        )
 
     @property
     def risk(self) -> str:

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from portchecks.accounts.models import Role
 from portchecks.alerts import channel_writes
 from portchecks.alerts.channels import KINDS
-from portchecks.alerts.delivery.routing import ensure_members_channels
+from portchecks.alerts.delivery.recipients import ensure_members_channels
 from portchecks.alerts.models import Channel
 from portchecks.api.base import Resource, words
 from portchecks.database_errors import skipped_in_outage

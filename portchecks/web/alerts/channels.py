@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from portchecks.accounts.models import Role
 from portchecks.alerts import channel_writes
 from portchecks.alerts.channels import KINDS
-from portchecks.alerts.delivery.routing import ensure_members_channels
+from portchecks.alerts.delivery.recipients import ensure_members_channels
 from portchecks.alerts.models import Channel
 from portchecks.alerts.models.channel import MEMBERS
 from portchecks.database_errors import skipped_in_outage

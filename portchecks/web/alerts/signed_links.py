@@ -9,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from portchecks.accounts import audit
 from portchecks.accounts.models import ActorKind
 from portchecks.alerts import channel_writes, links
-from portchecks.alerts.delivery.grouping import reason_to_skip
+from portchecks.alerts.delivery.recipients import reason_to_skip
 from portchecks.alerts.incidents import acknowledging
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.web.alerts.incidents import NoteForm

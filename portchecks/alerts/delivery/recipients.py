@@ -1,0 +1,71 @@
+"""Who a channel reaches."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from portchecks.accounts.models import Membership
+from portchecks.alerts.models import Channel, Delivery, Notice
+from portchecks.alerts.models.channel import MEMBERS
+
+
+class Recipient(NamedTuple):
+    """A channel or, on the members' channel, one member."""
+
+    channel: Channel
+    member: str = ""  # Their address.
+
+    @classmethod
+    def named(cls, channel: Channel, name: str) -> "Recipient":
+        """By what a row of the outbox calls it."""
+        return cls(channel, name if channel.kind == MEMBERS else "")
+
+    @property
+    def name(self) -> str:
+        return self.member or self.channel.name
+
+    def deliveries(self) -> QuerySet[Delivery]:
+        of_channel = Delivery.objects.filter(channel=self.channel)
+        return of_channel.filter(recipient=self.member) if self.member else of_channel
+
+    def waiting(self) -> QuerySet[Delivery]:
+        return self.deliveries().filter(state=Delivery.State.WAITING)
+
+    def notices(self) -> QuerySet[Notice]:
+        return Notice.objects.filter(channel=self.channel, member=self.member)
+
+
+def ensure_members_channels(team_ids: Collection[int]) -> None:
+    have = Channel.objects.filter(team__in=team_ids, kind=MEMBERS).values_list("team", flat=True)
+    missing = sorted(set(team_ids) - set(have))
+    Channel.objects.bulk_create(
+        [Channel(team_id=pk, kind=MEMBERS, name="Team members") for pk in missing],
+        ignore_conflicts=True,
+    )
+
+
+def recipients_by_team(team_ids: Collection[int]) -> defaultdict[int, list[Recipient]]:
+    """Of their active channels."""
+    members = defaultdict(list)
+    memberships = Membership.objects.filter(team__in=team_ids, user__is_active=True)
+    for team_id, email in memberships.order_by("pk").values_list("team_id", "user__email"):
+        members[team_id].append(email)
+    found = defaultdict[int, list[Recipient]](list)
+    for channel in Channel.objects.active().filter(team__in=team_ids).order_by("pk"):
+        addresses = members[channel.team_id] if channel.kind == MEMBERS else [""]
+        found[channel.team_id] += [Recipient(channel, address) for address in addresses]
+    return found
+
+
+def reason_to_skip(channel: Channel, recipient: str) -> str:
+    """Empty if messages may go to them."""
+    if not channel.enabled:
+        return "The channel is disabled."
+    if not channel.confirmed:
+        return "The address has not agreed to get alerts, or has unsubscribed."
+    members = Membership.objects.filter(team=channel.team_id, user__is_active=True)
+    if channel.kind == MEMBERS and not members.filter(user__email=recipient).exists():
+        return "The address is no longer an active member's."
+    return ""

@@ -65,6 +65,7 @@ def in_family(addresses: list[str], family: str) -> Answer:
 class _Lookup:
     deadline: float
     unanswered: set[int]  # Query types.
+    is_search: bool
     asked_again: bool = False
     records: list[Any] = field(default_factory=list)
     errors: set[int] = field(default_factory=set)
@@ -89,15 +90,21 @@ _TIMEOUT = pycares.errno.ARES_ETIMEOUT
 
 
 class Resolver:
-    """Call `ask` for each name, then `collect` now and then. For one thread."""
+    """Call `ask` for each name, then `collect` now and then. For one thread.
+
+    The machine's search domains complete `node1`, if the name servers are the machine's too. They
+    complete any name only with `use_search_domains`: a wildcard in one would make any typo resolve.
+    """
 
     def __init__(
         self,
         nameservers: tuple[str, ...] = (),
         hosts_file: Path = HOSTS_FILE,
         deadline_seconds: float = DEADLINE_SECONDS,
+        use_search_domains: bool = False,
     ) -> None:
         self._nameservers = nameservers
+        self._use_search_domains = use_search_domains
         self._hosts = _read_hosts(hosts_file)
         self._deadline_seconds = deadline_seconds
         self._channels: list[pycares.Channel] = []
@@ -105,31 +112,33 @@ class Resolver:
         self._lookups: dict[Name, _Lookup] = {}
         self._ready: list[tuple[Name, Answer]] = []
         # Filled by c-ares's own thread.
-        self._replies: deque[tuple[Name, int, Any, int | None]] = deque()
+        self._replies: deque[tuple[Name, _Lookup, int, Any, int | None]] = deque()
 
     def ask(self, name: Name) -> None:
         if name.host in self._hosts:
             self._ready.append((name, in_family(self._hosts[name.host], name.family)))
             return
-        deadline = time.monotonic() + self._deadline_seconds
-        self._lookups[name] = _Lookup(deadline, set(_QUERY_TYPES[Family(name.family)]))
-        with suppress(pycares.AresError):  # The lookup then runs out of time.
-            self._send(self._channels[0] if self._channels else self._open(timeout=1), name)
+        is_search = "." not in name.host and (self._use_search_domains or not self._nameservers)
+        self._start(name, time.monotonic() + self._deadline_seconds, is_search)
 
     def collect(self) -> list[tuple[Name, Answer]]:
         """The answers that arrived, or ran out of time, since the last call."""
         ready, self._ready = self._ready, []
         while self._replies:
-            name, query_type, result, error = self._replies.popleft()
-            lookup = self._lookups.get(name)
-            if not lookup or query_type not in lookup.unanswered or error == _TIMEOUT:
+            name, lookup, query_type, result, error = self._replies.popleft()
+            is_awaited = lookup is self._lookups.get(name) and query_type in lookup.unanswered
+            if not is_awaited or error == _TIMEOUT:
                 continue
             lookup.unanswered.remove(query_type)
             if error is None:
                 lookup.records += result.answer
             else:
                 lookup.errors.add(error)
-            if not lookup.unanswered:
+            if lookup.unanswered:
+                continue
+            if self._is_worth_a_search(lookup):
+                self._start(name, lookup.deadline, is_search=True)
+            else:
                 ready.append((name, self._lookups.pop(name).answer()))
         now = time.monotonic()
         while self._lookups:
@@ -152,6 +161,18 @@ class Resolver:
     def close(self) -> None:
         for channel in self._channels:
             channel.close()
+
+    def _start(self, name: Name, deadline: float, is_search: bool) -> None:
+        self._lookups[name] = _Lookup(deadline, set(_QUERY_TYPES[Family(name.family)]), is_search)
+        with suppress(pycares.AresError):  # The lookup then runs out of time.
+            self._send(self._channels[0] if self._channels else self._open(timeout=1), name)
+
+    def _is_worth_a_search(self, lookup: _Lookup) -> bool:
+        """Only "no such name" is. Or a wildcard would lend a real name the address family that it
+        lacks, and would answer for name servers that fail.
+        """
+        may_search = self._use_search_domains and not lookup.is_search
+        return may_search and lookup.answer().problem is Reason.NO_SUCH_NAME
 
     def _ask_again_patiently(self, now: float) -> None:
         """A channel that has seen quick answers gives up on a slow one after 250 ms, and then
@@ -177,13 +198,15 @@ class Resolver:
         return channel
 
     def _send(self, channel: Any, name: Name) -> None:
-        # Search domains apply to `node1` only: a wildcard in one would make any typo resolve.
-        send = channel.query if "." in name.host or self._nameservers else channel.search
-        for query_type in self._lookups[name].unanswered:
-            send(name.host, query_type, callback=partial(self._on_reply, name, query_type))
+        lookup = self._lookups[name]
+        send = channel.search if lookup.is_search else channel.query
+        for query_type in lookup.unanswered:
+            send(name.host, query_type, callback=partial(self._on_reply, name, lookup, query_type))
 
-    def _on_reply(self, name: Name, query_type: int, result: Any, error: int | None) -> None:
-        self._replies.append((name, query_type, result, error))
+    def _on_reply(
+        self, name: Name, lookup: _Lookup, query_type: int, result: Any, error: int | None
+    ) -> None:
+        self._replies.append((name, lookup, query_type, result, error))
 
 
 def _read_hosts(path: Path) -> dict[str, list[str]]:

@@ -52,7 +52,8 @@ _SENTENCES = {
     Reason.REFUSED: "The connection was refused.",
     Reason.TIMEOUT: "Nothing answered in time.",
     Reason.REJECTED: "A router or firewall rejected the connection.",
-    Reason.NO_SUCH_NAME: "The name does not exist.",
+    Reason.NO_SUCH_NAME: "The name does not exist. Search domains complete a name with a dot "
+    "only if the operator sets PORTCHECKS_USE_SEARCH_DOMAINS.",
     Reason.NO_ADDRESS: "The host has no address in the chosen address family.",
     Reason.TOO_MANY_ADDRESSES: f"The name has more than {MAX_ADDRESSES} addresses.",
     Reason.BLOCKED: "The address is outside PORTCHECKS_ALLOWED_NETWORKS.",

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from config.settings.environment import DATA_DIR, count, kept_secret, parsed, text
+from config.settings.environment import DATA_DIR, count, flag, kept_secret, parsed, text
 from monitoring.canaries import parse_canaries
 from monitoring.policy import NetworkPolicy
 from monitoring.ports import parse_port
@@ -12,6 +12,7 @@ PORTCHECKS_DATA_DIR = DATA_DIR
 PORTCHECKS_BASE_URL = text("PORTCHECKS_BASE_URL", "http://127.0.0.1:8000").rstrip("/")
 PORTCHECKS_ALLOWED_NETWORKS = parsed("PORTCHECKS_ALLOWED_NETWORKS", NetworkPolicy.parse, "public")
 PORTCHECKS_NAMESERVERS = parsed("PORTCHECKS_NAMESERVERS", parse_nameservers)
+PORTCHECKS_USE_SEARCH_DOMAINS = flag("PORTCHECKS_USE_SEARCH_DOMAINS")
 PORTCHECKS_CANARIES = parsed("PORTCHECKS_CANARIES", parse_canaries)
 PORTCHECKS_MAX_CHECKS_PER_TEAM = count("PORTCHECKS_MAX_CHECKS_PER_TEAM", 100_000)
 PORTCHECKS_SWEEP_RATE = count("PORTCHECKS_SWEEP_RATE", 1000)

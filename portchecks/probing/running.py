@@ -70,7 +70,9 @@ def own_canaries() -> Canaries:
 
 
 def _resolver() -> Resolver:
-    return Resolver(settings.PORTCHECKS_NAMESERVERS)
+    return Resolver(
+        settings.PORTCHECKS_NAMESERVERS, use_search_domains=settings.PORTCHECKS_USE_SEARCH_DOMAINS
+    )
 
 
 def _still_wanted(batch: Batch) -> list[Probe]:

@@ -69,7 +69,10 @@ def _address(sweep: Sweep) -> str:
 
 def _resolve(sweep: Sweep) -> None:
     name = Name(sweep.host, sweep.server.family)
-    with closing(Resolver(settings.PORTCHECKS_NAMESERVERS)) as resolver:
+    resolver = Resolver(
+        settings.PORTCHECKS_NAMESERVERS, use_search_domains=settings.PORTCHECKS_USE_SEARCH_DOMAINS
+    )
+    with closing(resolver):
         answer = (
             in_family([name.host], name.family)
             if is_address(name.host)

@@ -1,19 +1,13 @@
-import datetime
-import socket
-import ssl
-import threading
-import time
-from contextlib import suppress
+from base64 import b64encode
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from monitoring import http
-from monitoring.http import Barred, Client, NoReply, Url
+from monitoring.http import Barred, Client, NoReply, Unanswered, Url
 from monitoring.policy import NetworkPolicy
+from tests.support.certificate import Certificate
 from tests.support.http import HttpServer
+from tests.support.raw_http import RawServer
 
 
 @pytest.fixture
@@ -45,34 +39,51 @@ def test_no_redirect_is_followed_and_a_reply_is_cut(get):
 
 
 def test_a_reply_that_trickles_is_cut_off(get):
-    def trickle(listener):
-        with suppress(OSError), listener.accept()[0] as connection:
-            while connection.send(b"H"):
-                time.sleep(0.05)
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=trickle, args=(listener,), daemon=True).start()
-        with pytest.raises(NoReply, match=r"did not answer within 0\.5 s"):
-            get(f"http://127.0.0.1:{listener.getsockname()[1]}/secret", seconds=0.5)
+    with RawServer(b"", b"H") as server, pytest.raises(Unanswered, match=r"within 0\.5 s"):
+        get(f"{server.url}/secret", seconds=0.5)
 
 
 def test_a_certificate_must_be_trusted_and_for_that_name(get, tmp_path, monkeypatch):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    certificate = builder.add_extension(
-        x509.SubjectAlternativeName([x509.DNSName("hooks.test")]), critical=False
-    ).sign(key, hashes.SHA256())
-    pem, file = serialization.Encoding.PEM, tmp_path / "both.pem"
-    plain = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    file.write_bytes(certificate.public_bytes(pem) + key.private_bytes(pem, *plain))
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(file)
-
-    with HttpServer(lambda _: (200, ""), tls=tls) as server:
-        with pytest.raises(NoReply, match="certificate verify failed"):
+    certificate = Certificate(tmp_path, "hooks.test")
+    with HttpServer(lambda _: (200, ""), tls=certificate.server) as server:
+        with pytest.raises(NoReply, match="certificate verify failed") as failure:
             get(f"https://hooks.test:{server.port}/")
-        monkeypatch.setattr(http, "_tls", lambda: ssl.create_default_context(cafile=file))
+        assert not isinstance(failure.value, Unanswered)
+        monkeypatch.setattr(http, "_tls", certificate.client)
         assert get(f"https://hooks.test:{server.port}/").status == 200
         with pytest.raises(NoReply, match="mismatch"):
             get(f"https://other.test:{server.port}/")
+
+
+@pytest.mark.parametrize("framing", [b"Content-Length: 9999", b"Transfer-Encoding: chunked"])
+@pytest.mark.parametrize("drip", [b"", b"1"])
+def test_a_status_stands_whatever_becomes_of_the_body(get, framing, drip):
+    with RawServer(b"HTTP/1.1 200 OK\r\n%s\r\n\r\n" % framing, drip) as server:
+        assert get(server.url, seconds=1).status == 200
+
+
+def test_a_request_that_was_sent_is_told_from_one_that_was_not(get, closed_port):
+    with RawServer(b"") as server, pytest.raises(Unanswered):
+        get(server.url)
+    with pytest.raises(NoReply, match="refused") as failure:
+        get(f"http://127.0.0.1:{closed_port.port}/")
+    assert not isinstance(failure.value, Unanswered)
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [("ann:p%40ss%2F", "ann:p@ss/"), ("ann:p@ß", "ann:p@ß"), (":tk_1", ":tk_1"), ("key", "key:")],
+)
+def test_credentials_are_sent_as_basic_authentication(get, written, sent):
+    with HttpServer(lambda _: (200, "")) as server:
+        get(f"http://{written}@hooks.test:{server.port}/")
+    [request] = server.requests
+    assert request.headers["Authorization"] == f"Basic {b64encode(sent.encode()).decode()}"
+    assert request.headers["Host"] == f"hooks.test:{server.port}"
+
+
+@pytest.mark.parametrize("password", ["hunter2/x", "hunter2#", "[hunter2]", "hunter2\u2100"])
+def test_a_password_that_breaks_the_url_is_not_repeated(password):
+    with pytest.raises(ValueError, match="Percent-encode") as failure:
+        Url.parse(f"https://ann:{password}@hooks.test/")
+    assert "hunter2" not in str(failure.value)

@@ -4,6 +4,7 @@ from config.settings.accounts import *
 from config.settings.database import *
 from config.settings.mail import *
 from config.settings.product import *
+from config.settings.proxies import *
 from config.settings.queues import *
 from config.settings.web import *
 

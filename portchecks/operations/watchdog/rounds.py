@@ -2,17 +2,14 @@
 
 import logging
 from collections.abc import Sequence
-from http.client import HTTPException
-from urllib.request import urlopen
 
-from django.conf import settings
 from django.db.models import Q
 
 from monitoring.clock import now_ms
 from portchecks.operations.health import LaneHealth, lane_health
 from portchecks.operations.models import Alarm, WatchdogState
-from portchecks.operations.watchdog import notices, records
 from portchecks.operations.watchdog.silent_workers import record_silent_workers
+from portchecks.operations.watchdog import heartbeat, notices, records
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +33,7 @@ def take_turn(operators: Sequence[str]) -> None:
     _sound_alarms(lanes, operators, now)
     records.keep(lanes, now)
     if all(lane.healthy for lane in lanes) and abs(now - state.heartbeat_ms) >= _HEARTBEAT_MS:
-        state.heartbeat_ms = now if _send_heartbeat() else state.heartbeat_ms
+        state.heartbeat_ms = now if heartbeat.send() else state.heartbeat_ms
     state.next_round_ms = now + ROUND_SECONDS * 1000 - 500
     state.save()
 
@@ -67,14 +64,3 @@ def _follow(lane: LaneHealth, now: int) -> Alarm:
         else:
             logger.error("%s is unhealthy. %s", lane.queue, " ".join(lane.problems))
     return alarm
-
-
-def _send_heartbeat() -> bool:
-    """The URL is the operator's own, like the mail server, so the network policy does not apply."""
-    try:
-        if settings.PORTCHECKS_HEARTBEAT_URL:
-            urlopen(settings.PORTCHECKS_HEARTBEAT_URL, timeout=5).close()
-    except (OSError, HTTPException) as error:
-        logger.warning("The heartbeat was not received: %s", error)
-        return False
-    return True

@@ -32,7 +32,7 @@ def connect(receiver, add_channel):
             if kind != "pagerduty" and any(b - a < 3 for a, b in pairwise(times)):
                 return 429, ""
             shown.append(getattr(services, kind)(request, json.loads(request.body)))
-            return 200, "ok"
+            return services.ACCEPTED[kind]
 
         receiver.answer = answer
         return add_channel(kind, services.settings_for(kind, receiver.url)), shown
@@ -61,7 +61,8 @@ def test_a_lone_alert_and_a_huge_digest_with_hostile_names(recorder, team, conne
 def test_the_test_button_shows_the_real_status(client, owner, connect, receiver, kind):
     channel, shown = connect(kind)
     client.force_login(owner)
-    assert "HTTP 200 OK" in client.post(f"/channels/{channel.pk}/test/", follow=True).text
+    status, *_ = services.ACCEPTED[kind]
+    assert f"HTTP {status} " in client.post(f"/channels/{channel.pk}/test/", follow=True).text
     assert "A test from Portchecks" in shown[0]
     receiver.answer = lambda _: (403, "")
     client.post(f"/channels/{channel.pk}/test/", follow=True)
@@ -138,7 +139,7 @@ def test_a_secret_is_kept_when_left_empty_but_not_for_another_server(add_channel
     channel = add_channel("telegram", services.settings_for("telegram", receiver.url))
     channel_writes.save_channel(channel, {"token": "", "chat": "7"})
     assert channel.settings["token"] == "1:token"
-    with pytest.raises(ValidationError, match="Enter the bot token"):
+    with pytest.raises(ValidationError, match="Enter the bot token again"):
         channel_writes.save_channel(channel, {"server": f"{receiver.url}/mine"})
 
 

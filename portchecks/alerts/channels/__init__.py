@@ -3,6 +3,7 @@
 from portchecks.alerts.channels import (
     discord,
     mail,
+    mattermost,
     ntfy,
     pagerduty,
     slack,
@@ -17,7 +18,7 @@ KINDS: dict[str, Kind] = {
     "mail": mail.ADDRESS,
     "webhook": webhook.KIND,
     "slack": slack.KIND,
-    "mattermost": slack.MATTERMOST,
+    "mattermost": mattermost.KIND,
     "discord": discord.KIND,
     "teams": teams.KIND,
     "telegram": telegram.KIND,

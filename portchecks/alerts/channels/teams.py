@@ -2,12 +2,25 @@
 
 from typing import Any
 
+from monitoring.http import Reply, Url
 from portchecks.alerts.channels import rendering
-from portchecks.alerts.channels.kind import WEBHOOK_URL, Kind, Settings
+from portchecks.alerts.channels.failures import Refused
+from portchecks.alerts.channels.kind import Kind, Settings, webhook_url
 from portchecks.alerts.channels.message import Message
-from portchecks.alerts.channels.posting import encode, post
+from portchecks.alerts.channels.pasting import clean_service_url, is_under
+from portchecks.alerts.channels.posting import encode, explained, post, try_again, value_in
 
 _TEXT_BYTES = 8000  # With each line's wrapping, well within a message's 28 KB.
+_FINAL = {
+    "WorkflowNotFound": "The workflow does not exist.",
+    "WorkflowTriggerIsNotEnabled": "The workflow is turned off, suspended or deleted.",
+    "AuthorizationFailed": "The signature in the workflow's URL is not valid.",
+    "DirectApiAuthorizationRequired": "The URL is cut short, or the workflow lets only people who "
+    "are signed in trigger it. Set that to Anyone, and copy the URL again.",
+}
+# A connector of the older kind reports a failure with status 200.
+_CONNECTOR_FAILED = b"Microsoft Teams endpoint returned HTTP error"
+_PAGES = ("teams.microsoft.com", "teams.cloud.microsoft", "make.powerautomate.com")
 
 
 def send(settings: Settings, message: Message) -> str:
@@ -27,7 +40,8 @@ def send(settings: Settings, message: Message) -> str:
         ],
     }
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
-    return post(settings["url"], encode({"type": "message", "attachments": [attachment]}))
+    body = encode({"type": "message", "attachments": [attachment]})
+    return str(post(settings["url"], body, judge=_judge))
 
 
 def _plain(text: str, **style: str) -> dict[str, Any]:
@@ -36,4 +50,22 @@ def _plain(text: str, **style: str) -> dict[str, Any]:
     return {"type": "RichTextBlock", "spacing": "Small", "inlines": [run]}
 
 
-KIND = Kind("Microsoft Teams", [WEBHOOK_URL], send)
+def _judge(reply: Reply) -> None:
+    if 400 <= reply.status < 500 and (cause := _FINAL.get(value_in(reply, "error", "code"))):
+        raise Refused(explained(reply, cause))
+    if _CONNECTOR_FAILED in reply.body:
+        raise try_again(reply, "But the connector says that Teams did not take the message.")
+
+
+def _clean_url(text: str) -> str:
+    url = clean_service_url(text.replace(r"\u0026", "&"))  # As it stands in a workflow's JSON.
+    if is_under(Url.parse(url).host, *_PAGES):
+        raise ValueError(
+            "This is a link to a channel or to a workflow's page. Enter the URL that the "
+            "workflow's trigger shows."
+        )
+    return url
+
+
+_HELP = 'Of a workflow with the trigger "When a Teams webhook request is received".'
+KIND = Kind("Microsoft Teams", [webhook_url(_clean_url, _HELP)], send)

@@ -5,10 +5,13 @@ import secrets
 import time
 from base64 import b64decode, b64encode
 from datetime import datetime
+from http import HTTPStatus
 from typing import Any
 
+from monitoring.http import Reply
 from portchecks.alerts.channels import rendering
-from portchecks.alerts.channels.kind import WEBHOOK_URL, Kind, Setting, Settings
+from portchecks.alerts.channels.failures import Refused
+from portchecks.alerts.channels.kind import Kind, Setting, Settings, webhook_url
 from portchecks.alerts.channels.message import Item, Message
 from portchecks.alerts.channels.posting import encode, post
 from portchecks.alerts.models import Incident
@@ -31,8 +34,13 @@ def send(settings: Settings, message: Message) -> str:
         "webhook-timestamp": now,
         "webhook-signature": f"v1,{b64encode(signature).decode()}",
     }
+    return str(post(settings["url"], body, headers, judge=_judge, may_be_a_page=True))
+
+
+def _judge(reply: Reply) -> None:
     # A receiver that is being deployed may answer anything. Only 410 means that it is gone.
-    return post(settings["url"], body, headers, final={410})
+    if reply.status == HTTPStatus.GONE:
+        raise Refused(str(reply))
 
 
 def _payload(message: Message) -> dict[str, Any]:
@@ -96,13 +104,14 @@ def _clean_secret(text: str) -> str:
 KIND = Kind(
     "Webhook",
     [
-        WEBHOOK_URL,
+        webhook_url(help_text="It may hold user:password@."),
         Setting(
             "secret",
             "signing secret",
             _clean_secret,
             "Leave it empty to have one made.",
             is_secret=True,
+            is_credential=True,
             default=lambda: _PREFIX + b64encode(secrets.token_bytes(32)).decode(),
         ),
     ],

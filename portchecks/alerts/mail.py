@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import idna
@@ -29,11 +30,16 @@ def mail_domain(base_url: str) -> str:
 class EmailBackend(BaseEmailBackend):
     """A file for each mail. Django's own file backend writes one for each connection."""
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.written: list[Path] = []
+
     def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
         folder = Path(settings.EMAIL_FILE_PATH)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # Password resets land here too.
         for message in email_messages:
             path = folder / f"{timezone.now():%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}.eml"
             path.write_bytes(message.message().as_bytes())
+            self.written.append(path)
             logger.info("EMAIL_URL is not set, so mail to %s is in %s", ", ".join(message.to), path)
         return len(email_messages)

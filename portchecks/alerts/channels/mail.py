@@ -1,5 +1,6 @@
 """Mail in text and HTML, to each member of the team or to one address."""
 
+import re
 import uuid
 from email.utils import format_datetime
 
@@ -15,6 +16,7 @@ from portchecks.alerts.channels.message import Message
 from portchecks.alerts.channels.smtp import hand_over
 
 _TEXT_BYTES = 60_000
+_NAME_AND_ADDRESS = re.compile(r'("[^"]*"|[^<>@"]*)\s*<(?P<address>[^<>]*)>')
 
 
 def send(settings: Settings, message: Message) -> str:
@@ -43,8 +45,7 @@ def send(settings: Settings, message: Message) -> str:
         headers=headers,
     )
     mail.attach_alternative(render_to_string("emails/alert.html", context), "text/html")
-    hand_over(mail)
-    return "The mail server accepted it"
+    return hand_over(mail)
 
 
 def _message_id(message_id: uuid.UUID) -> str:
@@ -52,11 +53,17 @@ def _message_id(message_id: uuid.UUID) -> str:
 
 
 def _clean_address(text: str) -> str:
+    address = text.rstrip(",; ")
+    if named := _NAME_AND_ADDRESS.fullmatch(address):
+        address = named["address"].strip()
+    address = re.sub(r"^mailto:([^?]*).*", r"\1", address, flags=re.IGNORECASE)
     try:
-        validate_email(text)
+        validate_email(address)
     except ValidationError:
-        raise ValueError("Enter one mail address.") from None
-    return text.lower()
+        if address.count("@") > 1:
+            raise ValueError("Enter one mail address. Add a channel for each.") from None
+        raise ValueError("Enter one mail address, such as oncall@example.com.") from None
+    return address.lower()
 
 
 MEMBERS = Kind("Mail to each member", [], send, is_mail=True)

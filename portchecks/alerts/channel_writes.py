@@ -5,8 +5,9 @@ from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS
-from django.core.mail import send_mail
+from django.core.mail import EmailMessage
 from django.db import transaction
+from django.db.models import QuerySet
 from django.forms import model_to_dict
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -14,16 +15,18 @@ from django.utils import timezone
 from portchecks.accounts import audit, vault
 from portchecks.alerts import links
 from portchecks.alerts.channels import KINDS
-from portchecks.alerts.channels.failures import Refused, TryAgain
-from portchecks.alerts.delivery import channel_health, outbox
+from portchecks.alerts.channels.failures import Moved, Refused, TryAgain
+from portchecks.alerts.channels.message import Message
+from portchecks.alerts.channels.smtp import hand_over
+from portchecks.alerts.delivery import outbox
 from portchecks.alerts.delivery.composing import message_for_test
-from portchecks.alerts.models import Channel
+from portchecks.alerts.models import Channel, Delivery
 from portchecks.alerts.models.channel import MEMBERS
 from portchecks.inventory import storage
 from portchecks.inventory.formatting import format_fields
 from portchecks.inventory.validation import clean_tags, clean_text, refusal
 
-FIELDS = ("name", "scope", "tags", "delay_minutes", "remind_minutes", "enabled")
+FIELDS = ("name", "scope", "tags", "delay_minutes", "remind_minutes", "notify_only", "enabled")
 MAX_CHANNELS_PER_TEAM = 30
 MAX_MINUTES = 7 * 24 * 60
 MAX_CONFIRMATIONS_A_DAY = 20
@@ -31,29 +34,35 @@ _ASKED = "asked to confirm"
 
 
 def save_channel(
-    channel: Channel, settings: Mapping[str, str] | None = None, **changes: Any
+    channel: Channel, settings: Mapping[str, str | None] | None = None, **changes: Any
 ) -> Channel:
-    """Creates it, if it has only a team and a kind so far. An empty secret keeps the stored one."""
+    """Creates it, if it has only a team and a kind so far.
+
+    An empty secret keeps the stored one, and None removes an optional setting.
+    """
     with storage.team_lock(channel.team_id):
-        stored = Channel.objects.filter(pk=channel.pk).first()
-        if channel.pk and not stored:
-            raise refusal(NON_FIELD_ERRORS, "This channel has been deleted.")
+        stored = _lock(channel)
         old = readable_settings(stored) if stored else {}
-        vars(channel).update(changes)
+        vars(channel).update(changes, review_at=None)
         _clean(channel)
-        channel.settings = new = KINDS[channel.kind].clean(settings or {}, old)
+        kind = KINDS[channel.kind]
+        new = kind.clean(settings or {}, old)
+        has_new_settings = new != kind.completed(old)
+        if has_new_settings:
+            channel.settings = new
         is_new_address = channel.kind == "mail" and new["address"] != old.get("address")
         if is_new_address:
             channel.confirmed = channel.team.members.filter(email=new["address"]).exists()
-        channel.save()
-        if stored and stored.name != channel.name and channel.kind != MEMBERS:
-            channel.deliveries.update(recipient=channel.name)  # The name is part of its line.
-        before = format_fields(model_to_dict(stored, FIELDS)) if stored else None
-        after = format_fields(model_to_dict(channel, FIELDS)) | (
-            {"settings": "set"} if new != old else {}
-        )
-        action = "changed" if stored else "added"
-        audit.record(channel.team, action, "channel", channel.name, before=before, after=after)
+        if stored:
+            channel.save(update_fields=["review_at", *_changed_fields(stored, channel)])
+            _update_waiting(stored, channel, has_new_settings)
+        else:
+            channel.save()
+        if has_new_settings:
+            channel.failures.all().delete()
+        if kind.destination(new) != kind.destination(old):
+            channel.notices.all().delete()  # A new audience knows nothing.
+        _record(stored, channel, has_new_settings)
     if is_new_address and not channel.confirmed:
         transaction.on_commit(lambda: ask_to_confirm(channel))
     return channel
@@ -77,37 +86,45 @@ def readable_settings(channel: Channel) -> dict[str, str]:
 
 
 def send_test(channel: Channel, member: str) -> tuple[bool, str]:
-    """Whether it went, and the service's answer. The members' channel tests with one member."""
-    if not channel.confirmed:
-        return False, ask_to_confirm(channel)
+    """Whether it went, and what happened. The members' channel tests with one member."""
     try:
-        return True, KINDS[channel.kind].send(channel.settings, message_for_test(channel, member))
+        if not channel.confirmed:
+            return False, ask_to_confirm(channel)
+        answer = _send_following(channel, message_for_test(channel, member))
     except (Refused, TryAgain, vault.Unreadable) as failure:
-        channel_health.note_error(channel, str(failure))
-        return False, str(failure)
+        _note_test(channel, member, str(failure))
+        is_in_doubt = isinstance(failure, TryAgain) and failure.may_have_arrived
+        return False, _and(str(failure), "It may have arrived.") if is_in_doubt else str(failure)
+    _note_test(channel, member, error="")
+    if not channel.enabled:
+        return True, _and(answer, "The channel is disabled, so it gets no alerts.")
+    return True, answer
 
 
 def ask_to_confirm(channel: Channel) -> str:
     """Returns what happened."""
     team, address = channel.team, channel.settings["address"]
+    state = f"{address} has not agreed to get alerts"
     asked = team.audit_entries.filter(action=_ASKED, at__gt=timezone.now() - timedelta(days=1))
     if asked.count() >= MAX_CONFIRMATIONS_A_DAY or asked.filter(name=address).count() >= 3:
-        return "The address has not agreed to get alerts, and cannot be asked again today."
+        return f"{state}, and cannot be asked again today."
     context = {"team": team, "link": links.subscription_link(channel)}
+    text = render_to_string("emails/confirm_address.txt", context)
     try:
-        text = render_to_string("emails/confirm_address.txt", context)
-        send_mail("Do you want alerts from Portchecks?", text, None, [address])
-    except OSError:
-        return "The mail server did not take the request to confirm. Try again."
+        answer = hand_over(EmailMessage("Do you want alerts from Portchecks?", text, to=[address]))
+    except (Refused, TryAgain) as failure:
+        error = f"{state}, and asking failed. {failure}"
+        _note_error(channel, error)
+        return error
     with transaction.atomic():
         audit.record(team, _ASKED, "address", address)
-    return "The address has not agreed to get alerts yet. It has been asked again."
+    return f"{state}, so it gets a request to confirm and no test. {answer}"
 
 
 @transaction.atomic
 def set_subscribed(channel: Channel, subscribed: bool) -> None:
     """Only the address's own link comes here. A team cannot undo it."""
-    Channel.objects.filter(pk=channel.pk).update(confirmed=subscribed)
+    Channel.objects.filter(pk=channel.pk).update(confirmed=subscribed, review_at=None)
     audit.record(
         channel.team, "confirmed" if subscribed else "unsubscribed", "channel", channel.name
     )
@@ -124,3 +141,77 @@ def _clean(channel: Channel) -> None:
         raise refusal("delay_minutes", "A delay is at most a week.")
     if channel.remind_minutes and not 5 <= channel.remind_minutes <= MAX_MINUTES:
         raise refusal("remind_minutes", "Reminders come from every 5 minutes to once a week.")
+
+
+def _lock(channel: Channel) -> Channel | None:
+    """Returns the stored row, and brings `channel` up to date: workers write to it too."""
+    if not channel.pk:
+        return None
+    if not (stored := Channel.objects.filter(pk=channel.pk).select_for_update(no_key=True).first()):
+        raise refusal(NON_FIELD_ERRORS, "This channel has been deleted.")
+    channel.refresh_from_db()
+    return stored
+
+
+def _changed_fields(stored: Channel, channel: Channel) -> list[str]:
+    before = model_to_dict(stored)
+    return [name for name, value in model_to_dict(channel).items() if value != before[name]]
+
+
+def _update_waiting(stored: Channel, channel: Channel, has_new_settings: bool) -> None:
+    waiting = channel.deliveries.filter(state=Delivery.State.WAITING)
+    if channel.name != stored.name and channel.kind != MEMBERS:
+        waiting.update(recipient=channel.name)  # The name is part of its line.
+    if channel.delay_minutes != stored.delay_minutes:
+        waiting.update(held_until=None)
+    if has_new_settings or (channel.enabled and not stored.enabled):
+        now = timezone.now()
+        waiting.filter(attempts__gt=0, lease=None).update(next_attempt_at=now, scheduled_at=now)
+
+
+def _record(stored: Channel | None, channel: Channel, has_new_settings: bool) -> None:
+    before = format_fields(model_to_dict(stored, FIELDS)) if stored else None
+    after = format_fields(model_to_dict(channel, FIELDS))
+    if has_new_settings:
+        after["settings"] = "set"
+    action = "changed" if stored else "added"
+    audit.record(channel.team, action, "channel", channel.name, before=before, after=after)
+
+
+def _send_following(channel: Channel, message: Message) -> str:
+    send = KINDS[channel.kind].send
+    try:
+        return send(channel.settings, message)
+    except Moved as moved:
+        unedited = _unedited(channel)
+        channel.settings = dict(moved.settings)
+        with transaction.atomic(), audit.acting_as(audit.PORTCHECKS):
+            if unedited.update(encrypted_settings=channel.encrypted_settings):
+                after = {"settings": str(moved)}
+                audit.record(channel.team, "changed", "channel", channel.name, after=after)
+        return f"{moved} {send(channel.settings, message)}"
+
+
+@transaction.atomic
+def _note_test(channel: Channel, member: str, error: str) -> None:
+    """It says nothing of settings that were saved while it was under way."""
+    if not _unedited(channel).select_for_update(no_key=True).first():
+        return
+    member = member if channel.kind == MEMBERS else ""
+    if error:
+        _note_error(channel, error)
+        channel.failures.update_or_create(member=member, defaults={"error": error})
+    else:
+        channel.failures.filter(member=member).delete()
+
+
+def _note_error(channel: Channel, error: str) -> None:
+    _unedited(channel).update(last_error=error, last_error_at=timezone.now())
+
+
+def _unedited(channel: Channel) -> QuerySet[Channel]:
+    return Channel.objects.filter(pk=channel.pk, encrypted_settings=channel.encrypted_settings)
+
+
+def _and(answer: str, sentence: str) -> str:
+    return f"{answer.removesuffix('.')}. {sentence}"

@@ -33,16 +33,26 @@ class ChannelSerializer(serializers.Serializer):
     kind = serializers.ChoiceField(list(KINDS))
     name = serializers.CharField(required=False, allow_blank=True)
     settings = SettingsField(
-        child=serializers.CharField(allow_blank=True),
+        child=serializers.CharField(allow_blank=True, allow_null=True),
         required=False,
-        help_text=f"Secrets are masked when read, so give a webhook its secret. {_SETTINGS}",
+        help_text="Secrets are masked when read, so give a webhook its secret. One that is left "
+        "out, empty or masked is kept, but must be given again if the server changes. null "
+        f"removes an optional setting. {_SETTINGS}",
     )
     scope = serializers.ChoiceField(Channel.Scope.values, required=False)
     tags = words()
     delay_minutes = serializers.IntegerField(min_value=0, required=False)
     remind_minutes = serializers.IntegerField(min_value=0, required=False)
+    notify_only = serializers.BooleanField(
+        required=False, help_text="Its messages have no link to acknowledge."
+    )
     enabled = serializers.BooleanField(required=False)
     confirmed = serializers.BooleanField(read_only=True)
+    failing = serializers.BooleanField(
+        source="failures.exists",
+        read_only=True,
+        help_text="The last attempt to reach it, or one of its members, failed.",
+    )
     last_error = serializers.CharField(read_only=True)
     last_error_at = serializers.DateTimeField(read_only=True, allow_null=True)
 
@@ -59,7 +69,7 @@ class Channels(Resource):
         if self.team.pk:
             with skipped_in_outage():
                 ensure_members_channels([self.team.pk])
-        return Channel.objects.of(self.team)
+        return Channel.objects.of(self.team).prefetch_related("failures")
 
     def add(self, fields: dict[str, Any]) -> Channel:
         return channel_writes.save_channel(

@@ -12,6 +12,8 @@ from django.views.decorators.http import require_POST
 from portchecks.accounts.models import Role
 from portchecks.alerts import channel_writes
 from portchecks.alerts.channels import KINDS
+from portchecks.alerts.channels.kind import FORGOTTEN, MAX_SETTING_LENGTH
+from portchecks.alerts.channels.pasting import hide_credentials
 from portchecks.alerts.delivery.recipients import ensure_members_channels
 from portchecks.alerts.models import Channel
 from portchecks.alerts.models.channel import MEMBERS
@@ -21,6 +23,14 @@ from portchecks.web.fields import VERBATIM, TagsField
 from portchecks.web.forms import form_page, submitted, writing
 
 ADDABLE = {name: kind.label for name, kind in KINDS.items() if name != MEMBERS}
+
+
+class SettingField(forms.CharField):
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        """A form that is refused comes back without the password that was typed into a URL."""
+        if not data or data == initial:
+            return data
+        return hide_credentials(data, FORGOTTEN) if len(data) <= MAX_SETTING_LENGTH else ""
 
 
 class ChannelForm(forms.Form):
@@ -37,6 +47,9 @@ class ChannelForm(forms.Form):
         min_value=0,
         help_text="Again and again, until it is acknowledged. 0 means never.",
     )
+    notify_only = forms.BooleanField(
+        required=False, help_text="Its messages have no link to acknowledge."
+    )
     enabled = forms.BooleanField(required=False)
 
     def __init__(self, channel: Channel, data: Any) -> None:
@@ -44,21 +57,36 @@ class ChannelForm(forms.Form):
         shown = kind.masked(channel_writes.readable_settings(channel))
         stored = model_to_dict(channel, channel_writes.FIELDS) | {"tags": ", ".join(channel.tags)}
         super().__init__(data, initial=stored | shown)
+        self._settings, order = kind.settings, ["name"]
         for setting in kind.settings:
-            self.fields[setting.name] = forms.CharField(
+            order.append(setting.name)
+            self.fields[setting.name] = SettingField(
                 label=setting.label,
                 help_text=setting.help,
                 required=False,
                 widget=forms.TextInput(VERBATIM),
             )
-        self.order_fields(["name", *shown])
+            if setting.is_secret and setting.is_optional and shown[setting.name]:
+                order.append(f"remove_{setting.name}")
+                self.fields[f"remove_{setting.name}"] = forms.BooleanField(
+                    label=f"Remove the {setting.label}", required=False
+                )
+        self.order_fields(order)
+
+    def settings(self) -> dict[str, str | None]:
+        values = self.cleaned_data
+        return {
+            setting.name: None if values.get(f"remove_{setting.name}") else values[setting.name]
+            for setting in self._settings
+        }
 
 
 def channel_list(request: HttpRequest, slug: str) -> HttpResponse:
     team = get_team(request, slug)
     with skipped_in_outage():
         ensure_members_channels([team.pk])
-    channels = [(each, KINDS[each.kind].label) for each in team.channels.order_by("pk")]
+    rows = team.channels.prefetch_related("failures").order_by("pk")
+    channels = [(each, KINDS[each.kind].label) for each in rows]
     context = {"team": team, "channels": channels, "kinds": ADDABLE}
     return render(request, "alerts/channels.html", context)
 
@@ -71,6 +99,7 @@ def add_channel(request: HttpRequest, slug: str, kind: str) -> HttpResponse:
     return _edit(request, Channel(team=team, kind=kind), f"Add a channel: {ADDABLE[kind]}")
 
 
+@never_cache
 def edit_channel(request: HttpRequest, channel_id: int) -> HttpResponse:
     channel = get_own(request, Channel, channel_id, role=Role.EDITOR)
     return _edit(request, channel, f"Edit {channel}")
@@ -101,15 +130,19 @@ def _edit(request: HttpRequest, channel: Channel, title: str) -> HttpResponse:
     form, is_new = ChannelForm(channel, submitted(request)), not channel.pk
     back = reverse("channels", args=[channel.team.slug])
     if form.is_valid():
-        fields = {name: form.cleaned_data.pop(name) for name in channel_writes.FIELDS}
+        fields = {name: form.cleaned_data[name] for name in channel_writes.FIELDS}
+        # It has none if it is new, or if the key to its settings is lost.
+        has_new_secret = channel.kind == "webhook" and not form.initial["secret"]
         with writing(form):
-            channel_writes.save_channel(channel, form.cleaned_data, **fields)
+            channel_writes.save_channel(channel, form.settings(), **fields)
         if not form.errors:
-            if is_new and channel.kind == "webhook":
+            if has_new_secret:
                 secret = channel.settings["secret"]
                 context = {"team": channel.team, "what": "signing secret", "secret": secret}
                 return render(request, "teams/shown_once.html", context | {"back": back})
             messages.success(request, f"Saved {channel}.")
+            if not channel.confirmed:
+                messages.warning(request, "The address gets no alerts until it agrees to them.")
             return redirect(back)
     deletable = not is_new and channel.kind != MEMBERS
     delete_url = reverse("delete_channel", args=[channel.pk]) if deletable else ""

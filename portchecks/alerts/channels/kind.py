@@ -15,6 +15,7 @@ MAX_SETTING_LENGTH = 2000
 MASK = "••••••••"
 # For a password that was typed and not stored. Unlike MASK, it cannot stand for the stored one.
 FORGOTTEN = "•••"
+ASK_FOR_PASSWORD = "Enter the user name and password again, or take them out of the URL."
 
 
 class Setting(NamedTuple):
@@ -144,7 +145,7 @@ class Kind:
 
 def _clean(setting: Setting, text: str) -> str:
     if f"{FORGOTTEN}@" in text:
-        raise ValueError("Enter the user name and password again, or take them out of the URL.")
+        raise ValueError(ASK_FOR_PASSWORD)
     if text:
         return setting.clean(text)
     if setting.default:

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from portchecks.accounts.models import Role
 from portchecks.alerts import channel_writes
 from portchecks.alerts.channels import KINDS
-from portchecks.alerts.channels.kind import FORGOTTEN, MAX_SETTING_LENGTH
+from portchecks.alerts.channels.kind import ASK_FOR_PASSWORD, FORGOTTEN, MAX_SETTING_LENGTH
 from portchecks.alerts.channels.pasting import hide_credentials
 from portchecks.alerts.delivery.recipients import ensure_members_channels
 from portchecks.alerts.models import Channel
@@ -80,6 +80,12 @@ class ChannelForm(forms.Form):
             for setting in self._settings
         }
 
+    def ask_for_passwords(self) -> None:
+        for setting in self._settings:
+            field = self[setting.name]
+            if field.value() != field.data and not field.errors:
+                self.add_error(setting.name, ASK_FOR_PASSWORD)
+
 
 def channel_list(request: HttpRequest, slug: str) -> HttpResponse:
     team = get_team(request, slug)
@@ -144,6 +150,8 @@ def _edit(request: HttpRequest, channel: Channel, title: str) -> HttpResponse:
             if not channel.confirmed:
                 messages.warning(request, "The address gets no alerts until it agrees to them.")
             return redirect(back)
+    if form.errors:
+        form.ask_for_passwords()
     deletable = not is_new and channel.kind != MEMBERS
     delete_url = reverse("delete_channel", args=[channel.pk]) if deletable else ""
     return form_page(request, channel.team, title, back, form=form, delete_url=delete_url)

@@ -59,6 +59,7 @@ def test_a_refused_form_asks_for_the_password_again(client, typed):
     url = "/teams/acme/channels/add/webhook/"
     page = client.post(url, FORM | {"url": typed, "remind_minutes": 1})
     assert "hunter2" not in page.text
+    assert "url" in page.context["form"].errors
     assert "user name and password again" in client.post(url, as_shown(page)).text
 
 

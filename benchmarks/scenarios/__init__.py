@@ -37,6 +37,7 @@ SCENARIOS: dict[str, Callable[[Run], Result]] = {
     "embedded": embedded.embedded,
     "pages": pages.pages,
     "storm": storm.storm,
+    "parent": storm.parent,
     "import": importing.importing,
     "uploads": uploads.uploads,
     "sweeps": sweeps.sweeps,

@@ -1,9 +1,11 @@
-"""Many incidents at once, while some channels hang."""
+"""Many incidents at once: while some channels hang, and behind one parent."""
 
 import json
+import re
 import time
 from datetime import datetime
 
+from benchmarks.checks import address_of
 from benchmarks.product import installed
 from benchmarks.report import Result
 from benchmarks.run import Run
@@ -24,6 +26,38 @@ for number in range({teams}):
     server = writes.create_server(team, host=f"127.16.0.{{number + 1}}")
     writes.create_checks(server, {ports}, interval=10)
 """
+
+
+def parent(run: Run) -> Result:
+    """A parent and its 1,000 children stop answering, and come back."""
+    [port] = ports = run.fleet.add_ports("open", 1)
+    children = run.scaled(1000)
+    with SmtpServer() as smtp, installed(run, EMAIL_URL=smtp.url) as product:
+        product.start()
+        product.manage("create_team", "acme", "--owner", "owner@example.test")
+        rows = (f"child-{n},{address_of(n)},{port},router" for n in range(1, children + 1))
+        file = run.folder / "family.csv"
+        file.write_text(
+            "\n".join(["server,host,port,parent", f"router,{address_of(0)},{port},", *rows])
+        )
+        product.manage("import_checks", file, "--team", "acme")
+        run.wait("first results", 70)
+        run.fleet.switch(ports, "closed")
+        stopped = time.time()
+        run.wait("waiting for the alert", 120, lambda: smtp.messages, every=0.25)
+        took = round(time.time() - stopped, 1)
+        run.wait("waiting for more", 100)
+        alerts = list(smtp.messages)
+        run.fleet.switch(ports, "open")
+        run.wait("waiting for the recovery, and for more", 150)
+
+    listed = re.search(r"with ([\d,]+) servers", alerts[0]["Subject"]) if alerts else None
+    result = Result()
+    result.add("Alerts", len(alerts), at_most=1)
+    result.add("Children in it", listed and int(listed[1].replace(",", "")), at_least=children)
+    result.add("From the stop to the alert", took, "s", at_most=90)
+    result.add("Recoveries", len(smtp.messages) - len(alerts), at_most=1)
+    return result
 
 
 def storm(run: Run) -> Result:

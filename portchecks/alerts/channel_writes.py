@@ -161,11 +161,12 @@ def _changed_fields(stored: Channel, channel: Channel) -> list[str]:
 def _update_waiting(stored: Channel, channel: Channel, has_new_settings: bool) -> None:
     waiting = channel.deliveries.filter(state=Delivery.State.WAITING)
     if channel.name != stored.name and channel.kind != MEMBERS:
-        waiting.update(recipient=channel.name)  # The name is part of its line.
+        waiting.update(recipient=channel.name)
+    now = timezone.now()
     if channel.delay_minutes != stored.delay_minutes:
-        waiting.update(held_until=None)
+        held = waiting.filter(hold=Delivery.Hold.DELAY, lease=None)
+        held.update(held_until=None, next_attempt_at=now, scheduled_at=now)
     if has_new_settings or (channel.enabled and not stored.enabled):
-        now = timezone.now()
         waiting.filter(attempts__gt=0, lease=None).update(next_attempt_at=now, scheduled_at=now)
 
 

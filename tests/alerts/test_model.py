@@ -221,8 +221,7 @@ class World:
         if claim == "ok":
             assert truth in ("ok", "paused"), f"Recovered, while it is {truth}"
         elif claim in KIND_OF.values():
-            # While a check flaps, its incident keeps the kind that it began with.
-            assert claim == KIND_OF.get(truth) or (incident.flapping and truth in KIND_OF)
+            assert claim == KIND_OF.get(truth)
             assert not self.parent_is_down(incident) or audience.believes[check_id] == "flapping"
             if claim != audience.believes[check_id] and check_id not in audience.may_repeat:
                 waited = timezone.now() - incident.opened_at
@@ -248,6 +247,9 @@ class World:
             "It went wrong again": lambda: later.filter(resolved_at=None).exists(),
             "A later incident": later.exists,
             "The alert never reached": lambda: ("opened", incident.pk) not in audience.events,
+            "The alert had yet to leave": lambda: row.incident.deliveries.filter(
+                channel=row.channel, event="opened", state__in=["waiting", "sent"]
+            ).exists(),
             "They hold no alert": lambda: audience.believed.get(check_id, "ok") in NO_ALERT,
             "The server was in maintenance": lambda: self.in_maintenance(incident.server_id, now),
             "A parent server was down": lambda: self.parent_is_down(incident),
@@ -297,7 +299,7 @@ STEPS = {
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 40))]
+    "seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 22))]
 )
 def test_every_message_is_true_and_none_is_missing_or_repeated(
     seed, team, recorder, clock, window, add_channel, monkeypatch

@@ -157,13 +157,16 @@ def test_a_permanent_failure_disables_the_channel_and_tells_the_owners_once(
     recorder, check, receiver, add_channel, wait, smtp, caplog
 ):
     channel = add_channel("slack", {"url": f"{receiver.url}/s3cret"})
-    receiver.answer = lambda request: (404, f"Cannot POST {request.path}")
+    receiver.answer = lambda request: (404, "no_service")
     recorder.deviate(check)
     wait()
     recorder.recover(check)
     wait(300)
     channel.refresh_from_db()
-    assert (channel.enabled, channel.last_error) == (False, "HTTP 404 Not Found")
+    assert (channel.enabled, channel.last_error) == (
+        False,
+        "HTTP 404 Not Found. The webhook is disabled or removed.",
+    )
     assert len(receiver.requests) == 1
     assert [each["Subject"] for each in smtp.messages].count("Alerts no longer reach Slack") == 1
     assert "s3cret" not in caplog.text + channel.encrypted_settings
@@ -251,3 +254,16 @@ def test_a_clock_that_steps_back_strands_nothing(recorder, check, smtp, clock, w
     clock.shift(timedelta(hours=-3))
     wait()
     assert states() == ["sent"]
+
+
+def test_a_group_that_has_moved_gets_its_alert(add_channel, receiver, recorder, check, wait):
+    moved = {"ok": False, "error_code": 400, "parameters": {"migrate_to_chat_id": -1002}}
+    receiver.answer = lambda request: (
+        (200, '{"ok": true}') if b"-1002" in request.body else (400, json.dumps(moved))
+    )
+    channel = add_channel("telegram", {"server": receiver.url, "token": "1:token", "chat": "-100"})
+    recorder.deviate(check)
+    wait(20)
+    channel.refresh_from_db()
+    assert (channel.settings["chat"], channel.deliveries.get().state) == ("-1002", "sent")
+    assert not channel.failures.exists()

@@ -145,6 +145,15 @@ def test_the_delay_counts_from_the_deletion_of_a_window(
     assert said() == ["Down"]
 
 
+def test_shortening_a_delay_takes_effect_at_once(recorder, check, listen, said, wait):
+    channel = listen(delay_minutes=600)
+    recorder.deviate(check)
+    wait(600)
+    save_channel(channel, delay_minutes=5)
+    wait()
+    assert said() == ["Down"]
+
+
 def test_a_dead_server_is_one_delayed_message(recorder, server, listen, said, wait):
     listen(delay_minutes=5)
     for check in create_checks(server, [1, 2, 3]):

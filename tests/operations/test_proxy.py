@@ -3,7 +3,6 @@
 import runpy
 
 import pytest
-from django.core.exceptions import ImproperlyConfigured
 
 from config.settings import proxies
 from portchecks.operations.watchdog import heartbeat
@@ -75,10 +74,10 @@ def test_lower_case_wins_and_no_password_is_shown(load):
     "url",
     ["socks5://proxy.test", "http://", "ann:hunter2/x@proxy.test", "ann:1/hunter2@proxy.test"],
 )
-def test_a_bad_proxy_is_named_without_its_password(load, url):
-    with pytest.raises(ImproperlyConfigured, match="HTTPS_PROXY") as refusal:
-        load(HTTPS_PROXY=url)
-    assert "hunter2" not in str(refusal.value)
+def test_a_bad_proxy_is_named_without_its_password(load, url, caplog):
+    assert load(HTTPS_PROXY=url).https is None
+    assert "HTTPS_PROXY is ignored" in caplog.text
+    assert "hunter2" not in caplog.text
 
 
 def test_tests_do_not_inherit_a_proxy(monkeypatch, tmp_path):

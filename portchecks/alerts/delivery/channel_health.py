@@ -1,23 +1,27 @@
 """A channel that fails: its last error, its disabling, and the mail that tells the owners."""
 
 import logging
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 
 from django.conf import settings
 from django.core.mail import EmailMessage
+from django.db import connections
 from django.urls import reverse
 from django.utils import timezone
 
 from portchecks.accounts import audit
 from portchecks.accounts.models import Role
-from portchecks.alerts.channels.failures import Moved
+from portchecks.alerts.channels.failures import Moved, TryAgain
+from portchecks.alerts.channels.smtp import hand_over
 from portchecks.alerts.delivery import outbox
 from portchecks.alerts.delivery.recipients import Recipient
 from portchecks.alerts.models import Channel, ChannelFailure
 
 logger = logging.getLogger(__name__)
 
-_TELL_AGAIN_AFTER = timedelta(minutes=1)
+_TELL_AGAIN_AFTER = timedelta(minutes=4)  # Longer than a mail may take.
+_WAIT_SECONDS = 5
 
 
 def note_error(channel: Channel, error: str) -> None:
@@ -36,10 +40,12 @@ def note_success(recipient: Recipient) -> None:
 
 
 def follow_move(channel: Channel, moved: Moved) -> None:
-    channel.settings = {**channel.settings, **moved.settings}
+    channel.settings = dict(moved.settings)
     channel.save(update_fields=["encrypted_settings"])
     with audit.acting_as(audit.PORTCHECKS):
-        audit.record(channel.team, "changed", "channel", channel.name, after={"why": str(moved)})
+        audit.record(
+            channel.team, "changed", "channel", channel.name, after={"settings": str(moved)}
+        )
 
 
 def disable(channel: Channel) -> None:
@@ -67,9 +73,26 @@ def tell_owners() -> None:
         to=list(owners.values_list("user__email", flat=True)),
         headers={"Auto-Submitted": "auto-generated"},
     )
-    try:
-        mail.send()
-    except OSError as error:
-        logger.warning("Could not tell the owners of channel %d: %s", channel.pk, error)
-    else:
-        Channel.objects.filter(pk=channel.pk).update(tell_owners_at=None)
+    if not mail.to:
+        _note_told(channel.pk)
+        return
+    thread = ThreadPoolExecutor(1, "owners")
+    sending = thread.submit(hand_over, mail)
+    if wait([sending], _WAIT_SECONDS).done:
+        _note_outcome(channel.pk, sending)
+    else:  # A slow mail server must not take the task past its time limit.
+        thread.submit(_note_outcome, channel.pk, sending)
+        thread.submit(connections.close_all)
+    thread.shutdown(wait=False)
+
+
+def _note_outcome(channel_id: int, sending: Future[str]) -> None:
+    error = sending.exception()
+    if error:
+        logger.warning("Could not tell the owners of channel %d: %s", channel_id, error)
+    if not isinstance(error, TryAgain):
+        _note_told(channel_id)
+
+
+def _note_told(channel_id: int) -> None:
+    Channel.objects.filter(pk=channel_id).update(tell_owners_at=None)

@@ -103,9 +103,11 @@ def _next_look(now: datetime) -> datetime:
     return datetime.fromtimestamp((now.timestamp() // _LOOK_SECONDS + 1) * _LOOK_SECONDS, UTC)
 
 
-def why_unsaid(row: Delivery, subject: Subject) -> tuple[Delivery.State, str]:
+def why_unsaid(row: Delivery, subject: Subject, news: Sequence[News]) -> tuple[Delivery.State, str]:
     """For a waiting row that is not among the news."""
     incident = next(each for each in subject.incidents if each.pk == row.incident_id)
+    if News(Event.OPENED, incident) in news:
+        return State.SKIPPED, "The alert had yet to leave, and says it all."
     if row.event != Event.OPENED:
         return State.SKIPPED, _why_no_follow_up(row, incident, subject)
     if incident.resolved_at:
@@ -149,6 +151,8 @@ def _why_no_follow_up(row: Delivery, incident: Incident, subject: Subject) -> st
         return "A later incident took its place."
     if present.resolved_at:
         return "It ended before this left."
+    if not subject.is_as_they_were_told:
+        return "The alert never reached this recipient."
     if row.event != Event.REMINDER:
         return "It is as they were last told."
     if present.acknowledged_at:

@@ -88,8 +88,12 @@ def difference(subject: Subject) -> list[News]:
         return _every_event(subject)
     if present.resolved_at or not subject.concerns_them:
         return _ending(subject, present)
-    earlier = subject.incidents[-2:-1]
-    if present.is_passing and earlier and (recovery := _ending(subject, earlier[0])):
+    knows_an_earlier_one = notice and not subject.knows_of(present)
+    if (
+        present.is_passing
+        and knows_an_earlier_one
+        and (recovery := _ending(subject, subject.incidents[-2]))
+    ):
         return recovery  # It flaps, and they know only of an outage.
     if present.acknowledged_at and subject.is_held and not (notice and notice.is_in_doubt):
         return []

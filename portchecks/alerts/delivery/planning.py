@@ -84,7 +84,7 @@ def store(
             row.incident = incident
             rows.append(row)
         for row in spare:
-            state, reason = why_unsaid(row, subject)
+            state, reason = why_unsaid(row, subject, decision.news)
             alike[("state", state), ("error", reason), ("hold", "")].append(row.pk)
         if decision.is_due:
             parts.append(Part(subject, decision.news, rows))

@@ -55,7 +55,7 @@ def settle(changes: Sequence[Transition]) -> None:
         is_passing = change.verdict == Verdict.OK
         if current is None:
             opened.append(_describe(check, change, now))
-        elif current.flapped_at and current.asks_the_same_as(check):
+        elif current.flapped_at and _goes_on(current, check, change):
             current.is_passing, current.flapped_at = is_passing, now
             current.observed_at_recovery = change.seen.observed if is_passing else ""
             flapped.append(current)
@@ -144,6 +144,13 @@ def _describe(check: Check, change: Transition, now: datetime) -> Incident:
         first_seen_at=to_datetime(change.since_ms),
         opened_at=now,
     )
+
+
+def _goes_on(flapping: Incident, check: Check, change: Transition) -> bool:
+    """Whether this is one more turn of the same trouble."""
+    is_uncheckable = flapping.kind == Incident.Kind.UNCHECKABLE
+    is_same_kind = (change.verdict == Verdict.UNCHECKABLE) == is_uncheckable
+    return flapping.asks_the_same_as(check) and (change.verdict == Verdict.OK or is_same_kind)
 
 
 def _mark_flapping(opened: Sequence[Incident], now: datetime) -> None:

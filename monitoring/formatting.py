@@ -1,4 +1,6 @@
-"""Counts and lengths of time in words."""
+"""Counts, lists and lengths of time in words."""
+
+from collections.abc import Sequence
 
 _UNITS = ((86400, "day", "d"), (3600, "hour", "h"), (60, "minute", "min"), (1, "second", "s"))
 
@@ -16,3 +18,11 @@ def span(seconds: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[object], most: int = 5) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    words = [str(item) for item in items[:most]]
+    if len(items) > most:
+        words.append(f"{len(items) - most:,} more")
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from monitoring.formatting import counted
 from portchecks.accounts.models import Team
-from portchecks.inventory import profiles, tagging, writes
+from portchecks.inventory import parenting, profiles, tagging, writes
 from portchecks.inventory.filters import Filter
 from portchecks.inventory.models import Check, Server
 from portchecks.probing import dispatch
@@ -20,6 +20,7 @@ ACTIONS = {
     "tag": "Add tags",
     "untag": "Remove tags",
     "profile": "Apply a profile",
+    "parent": "Set parent",
     "delete": "Delete",
 }
 
@@ -43,6 +44,15 @@ def check_now(checks: QuerySet[Check]) -> str:
     return "Nothing to check: resume a port first."
 
 
+def _set_parent(team: Team, servers: QuerySet[Server], parent: Server | None) -> str:
+    if not parent:
+        changed = parenting.set_parent(team, servers, None)
+        return f"Removed the parent of {counted(changed, 'server')}."
+    # Whoever selects a whole site selects its gateway too.
+    changed = parenting.set_parent(team, servers.exclude(pk=parent.pk), parent)
+    return f"Made {parent} the parent of {counted(changed, 'server')}."
+
+
 def act_on_many(
     team: Team,
     servers: QuerySet[Server],
@@ -63,6 +73,8 @@ def act_on_many(
             profile = profiles.profile_named(team, fields["profile"]) if fields["profile"] else None
             changed = profiles.apply_profile(team, servers, profile)
             return f"Set the profile of {counted(changed, 'server')}."
+        case "parent":
+            return _set_parent(team, servers, fields["parent"])
         case "delete" if wanted.narrows_checks:
             return f"Deleted {counted(writes.delete_checks(checks), 'check')}."
         case "delete":

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from portchecks.inventory import writes
+from portchecks.inventory import parenting, writes
 from portchecks.inventory.models import Check, Server, Status
 
 if TYPE_CHECKING:
@@ -54,12 +54,12 @@ class CheckForm(WritePathForm):
 
 
 class WritePathAdmin(ModelAdmin):
-    parent: str
+    belongs_to: str
     show_full_result_count = False
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
         # A move would leave incidents behind with the old team.
-        return (self.parent,) if obj else ()
+        return (self.belongs_to,) if obj else ()
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         obj.pk = form.write().pk
@@ -72,13 +72,21 @@ class WritePathAdmin(ModelAdmin):
 @admin.register(Server)
 class ServerAdmin(WritePathAdmin):
     form = ServerForm
-    parent = "team"
-    fields = ("team", "host", "name", "family")
-    autocomplete_fields = ("team",)
-    list_display = ("name", "host", "family", "team", "created_at")
+    belongs_to = "team"
+    fields = ("team", "host", "name", "family", "parent")
+    autocomplete_fields = ("team", "parent")
+    list_display = ("name", "host", "family", "parent", "team", "created_at")
+    list_select_related = ("parent", "team")
     list_filter = ("family", "team")
     search_fields = ("name", "host", "team__slug")
     ordering = ("name",)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        listed, *rest = super().get_deleted_objects(objs, request)
+        doomed = Server.objects.filter(pk__in=[server.pk for server in objs])
+        if warning := parenting.warn_of_orphans(doomed):
+            listed = [*listed, warning]
+        return listed, *rest
 
     @transaction.atomic
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Server]) -> None:
@@ -99,7 +107,7 @@ class StatusFilter(admin.SimpleListFilter):
 @admin.register(Check)
 class CheckAdmin(WritePathAdmin):
     form = CheckForm
-    parent = "server"
+    belongs_to = "server"
     fields = (
         "server",
         "port",

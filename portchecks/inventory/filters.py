@@ -35,6 +35,7 @@ class Filter:
     status: str = ""
     port: str = ""  # A list, with ranges and service names.
     expected: str = ""
+    parent: str = ""  # Its name.
 
     @classmethod
     def from_query(cls, query: Mapping[str, Any]) -> Self:
@@ -94,6 +95,8 @@ class Filter:
             servers = servers.filter(tags__name=self.tag.lower())
         if self.profile:
             servers = servers.filter(profile__name=self.profile)
+        if self.parent:
+            servers = servers.filter(parent__name=self.parent)
         for word in self.search.split(maxsplit=_MAX_WORDS - 1):
             tagged = Server.objects.of(team).filter(tags__name=word.lower())
             found = Q(name__icontains=word) | Q(host__icontains=word) | Q(pk__in=tagged)

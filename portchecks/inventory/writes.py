@@ -15,39 +15,55 @@ from django.db.models import QuerySet
 from monitoring.ports import MAX_PORT
 from portchecks.accounts import audit
 from portchecks.accounts.models import Team
-from portchecks.inventory import storage, validation
+from portchecks.inventory import parenting, storage, validation
 from portchecks.inventory.formatting import format_fields
 from portchecks.inventory.models import Check, Server
 from portchecks.inventory.validation import CHECK_OPTIONS, SERVER_FIELDS, Fields, refusal
 
 
-def create_server(team: Team, *, host: str, name: str = "", family: str = "both") -> Server:
+def create_server(
+    team: Team, *, host: str, name: str = "", family: str = "both", parent: Server | None = None
+) -> Server:
     """The name defaults to the host."""
     fields = validation.clean_server({"name": name, "host": host, "family": family})
     server = Server(team=team, **fields)
     with storage.team_lock(team.pk):
         _require_free_name(team.pk, server.name)
         storage.add_servers([server])
-        audit.record(team, "added", "server", server.name, after={"host": server.host})
+        after = {"host": server.host}
+        if parent:
+            after["parent"], _ = parenting.move(team.pk, {server.pk: server.name}, parent)
+            server.parent = parent
+        audit.record(team, "added", "server", server.name, after=after)
     return server
 
 
 def update_server(server: Server, **changes: Any) -> Server:
+    own = {name: value for name, value in changes.items() if name != "parent"}
     with storage.team_lock(server.team_id):
         stored = _stored(server, *SERVER_FIELDS)
-        fields = validation.clean_server(changes, stored)
+        fields = validation.clean_server(own, stored)
         if fields["name"] != stored["name"]:
             _require_free_name(server.team_id, fields["name"])
         row = Server(pk=server.pk, team_id=server.team_id, **fields)
         storage.change_servers([storage.Edit(row, storage.replaced(stored, fields))])
-        audit.record(server.team, "changed", "server", row.name, before=stored, after=fields)
+        before, after = dict(stored), dict(fields)
+        if "parent" in changes:
+            name, former = parenting.move(server.team_id, {row.pk: row.name}, changes["parent"])
+            before["parent"], after["parent"] = former.get(row.name, name), name
+        audit.record(server.team, "changed", "server", row.name, before=before, after=after)
     vars(server).update(fields)
+    if "parent" in changes:
+        server.parent = changes["parent"]
     return server
 
 
 def delete_servers(team: Team, servers: QuerySet[Server]) -> int:
+    """Their children stay, without a parent."""
     with storage.team_lock(team.pk):
         names = dict(servers.filter(team=team).order_by("pk").values_list("pk", "name"))
+        orphans = list(parenting.orphans(servers.filter(team=team)).values_list("name", flat=True))
+        audit.record_bulk(team, "changed", "server", len(orphans), orphans, after={"parent": ""})
         audit.record_bulk(team, "deleted", "server", len(names), names.values())
         storage.remove_servers(list(names))
     return len(names)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 import django_filters
@@ -16,6 +17,7 @@ from portchecks.api.resources.checks import CheckSerializer
 from portchecks.inventory import profiles, tagging, writes
 from portchecks.inventory.filters import Filter
 from portchecks.inventory.models import Profile, Server, Status
+from portchecks.inventory.validation import SERVER_FIELDS
 from portchecks.probing import gate
 
 
@@ -26,6 +28,9 @@ class ServerSerializer(serializers.Serializer):
     family = serializers.ChoiceField([each.value for each in Family], required=False)
     tags = words(source="tag_names")
     profile = OwnField(Profile, required=False, allow_null=True)
+    parent = OwnField(
+        Server, required=False, allow_null=True, help_text="The server through which it is reached"
+    )
     created_at = serializers.DateTimeField(read_only=True)
 
 
@@ -41,14 +46,17 @@ class BulkSerializer(serializers.Serializer):
     interval = IntervalField(default=None)
     tags = words(default=list)
     profile = serializers.CharField(default="", allow_blank=True, help_text="Its name")
+    parent = OwnField(Server, required=False, allow_null=True, help_text="Its id, or null for none")
 
     def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
         if fields["all"] == ("servers" in fields):
             raise serializers.ValidationError("Give either servers or all.")
+        if fields["action"] == "parent" and "parent" not in fields:
+            raise serializers.ValidationError({"parent": "Give a server's id, or null for none."})
         # A misspelt or empty filter must not widen the action.
         if fields["filter"].keys() != Filter.from_query(fields["filter"]).params.keys():
             raise serializers.ValidationError(
-                {"filter": "Use search, tag, profile, status, port or expected."}
+                {"filter": "Use search, tag, profile, parent, status, port or expected."}
             )
         return fields
 
@@ -66,6 +74,7 @@ class VerdictSerializer(serializers.Serializer):
 
 class ServerFilter(django_filters.FilterSet):
     name = django_filters.CharFilter()
+    parent = django_filters.NumberFilter(min_value=0, max_value=2**62)
     search = django_filters.CharFilter(method="as_the_dashboard")
     tag = django_filters.CharFilter(method="as_the_dashboard")
     port = django_filters.CharFilter(method="as_the_dashboard")
@@ -76,7 +85,8 @@ class ServerFilter(django_filters.FilterSet):
 
     def as_the_dashboard(self, servers: QuerySet[Server], *_: object) -> QuerySet[Server]:
         """All of them together: a port and a status must hold for one and the same check."""
-        return servers.filter(pk__in=Filter.from_query(self.data).servers(self.request.auth.team))
+        wanted = replace(Filter.from_query(self.data), parent="")  # Here it is an id, not a name.
+        return servers.filter(pk__in=wanted.servers(self.request.auth.team))
 
 
 class Servers(Resource):
@@ -87,7 +97,7 @@ class Servers(Resource):
         return Server.objects.of(self.team).prefetch_related("tags")
 
     def add(self, fields: dict[str, Any]) -> Server:
-        own = {name: fields.pop(name) for name in ("name", "host", "family") if name in fields}
+        own = {name: fields.pop(name) for name in (*SERVER_FIELDS, "parent") if name in fields}
         self.change(server := writes.create_server(self.team, **own), fields)
         return server
 

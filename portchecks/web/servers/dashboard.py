@@ -14,10 +14,11 @@ from django.views.decorators.http import require_POST
 from monitoring.formatting import counted
 from portchecks.accounts.models import Team
 from portchecks.actions import ACTIONS, act_on_many
+from portchecks.inventory import parenting
 from portchecks.inventory.filters import Filter
 from portchecks.inventory.models import Check, Server, Status, Tag
 from portchecks.web.access import get_team
-from portchecks.web.fields import ProfileField, TagsField, interval_field
+from portchecks.web.fields import ProfileField, ServerField, TagsField, interval_field
 from portchecks.web.forms import form_page, ticked, writing
 from portchecks.web.live.rendering import render_live
 from portchecks.web.servers import overview
@@ -53,10 +54,12 @@ class BulkForm(forms.Form):
     interval = interval_field(required=False)
     tags = TagsField()
     profile = ProfileField()
+    parent = ServerField()
 
     def __init__(self, team: Team, data: Any = None) -> None:
         super().__init__(data, auto_id="bulk_%s")
         ProfileField.offer(self.fields["profile"], team)
+        ServerField.offer(self.fields["parent"], team)
 
 
 @require_POST
@@ -98,6 +101,7 @@ def _confirm_deletion(
         f"Delete {what}?",
         back,
         explanation=f"Among them: {names}. This removes {some_checks}, and cannot be undone.",
+        warning="" if wanted.narrows_checks else parenting.warn_of_orphans(servers),
         destroys="Delete",
         hidden=[
             ("confirmed", "yes"),

@@ -11,6 +11,7 @@ from portchecks.web.checks.forms import AddChecksForm
 from portchecks.web.fields import (
     VERBATIM,
     ProfileField,
+    ServerField,
     TagsField,
     TargetField,
     family_field,
@@ -20,15 +21,30 @@ from portchecks.web.fields import (
 MAX_HOSTS = 200
 
 
+class ParentField(ServerField):
+    def __init__(self) -> None:
+        super().__init__()
+        self.widget.attrs |= VERBATIM
+        self.help_text = (
+            "Optional. The name of the server through which it is reached, such as a gateway. "
+            "While that is down, outages behind it are listed in its alert."
+        )
+
+
 class _NewServersForm(AddChecksForm):
     profile = ProfileField()
     tags = TagsField()
+    parent = ParentField()
     family = family_field()
+
+    def __init__(self, team: Team, data: Any) -> None:
+        super().__init__(team, data)
+        ServerField.offer(self.fields["parent"], team)
 
     def add_server(self, target: Target, name: str) -> Server:
         fields = self.cleaned_data
         server = writes.create_server(
-            self.team, host=target.host, name=name, family=fields["family"]
+            self.team, host=target.host, name=name, family=fields["family"], parent=fields["parent"]
         )
         listed = fields["open_ports"] + fields["closed_ports"]
         self.add_checks(server, also_open=target.port if target.port not in listed else None)
@@ -93,11 +109,18 @@ class EditServerForm(forms.Form):
     name = name_field()
     profile = ProfileField()
     tags = TagsField()
+    parent = ParentField()
     family = family_field()
 
     def __init__(self, team: Team, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         ProfileField.offer(self.fields["profile"], team)
+        ServerField.offer(self.fields["parent"], team)
+
+    @property
+    def parent_shown(self) -> str:
+        """What the field held when the page was first drawn."""
+        return str(self.data.get("parent_shown", self.initial["parent"]))
 
     def clean_host(self) -> str:
         host, port = self.cleaned_data["host"]
@@ -111,6 +134,9 @@ class EditServerForm(forms.Form):
     def save(self, server: Server) -> None:
         fields = dict(self.cleaned_data)
         tags, profile = fields.pop("tags"), fields.pop("profile")
+        # Left as it was shown, it must not undo what someone else has set since.
+        if self.data.get("parent", self.parent_shown) == self.parent_shown:
+            del fields["parent"]
         _finish(writes.update_server(server, **fields), tags, profile)
 
 

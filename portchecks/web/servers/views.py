@@ -1,6 +1,7 @@
 """A server's page, and adding, editing and deleting servers."""
 
 from django.contrib import messages
+from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -12,9 +13,9 @@ from monitoring.hosts import display_host
 from monitoring.sweep import COMMON
 from portchecks.accounts.models import Role
 from portchecks.actions import Action
-from portchecks.inventory import writes
+from portchecks.inventory import parenting, writes
 from portchecks.inventory.maintenance import quiet_until
-from portchecks.inventory.models import Check
+from portchecks.inventory.models import Check, Server
 from portchecks.sweeps.models import Sweep
 from portchecks.sweeps.requests import request_sweep
 from portchecks.web.access import get_server, get_team
@@ -30,6 +31,8 @@ from portchecks.web.live.rendering import render_live
 from portchecks.web.servers.forms import AddManyServersForm, AddServerForm, EditServerForm
 from portchecks.web.servers.overview import PROBLEMS, URGENCY, condition_of
 
+CHILDREN_SHOWN = 20
+
 
 def server_page(request: HttpRequest, server_id: int) -> HttpResponse:
     server = get_server(request, server_id)
@@ -40,6 +43,8 @@ def server_page(request: HttpRequest, server_id: int) -> HttpResponse:
         "team": server.team,
         "server": server,
         "checks": checks,
+        "children": server.children.order_by(Lower("name"))[:CHILDREN_SHOWN],
+        "child_count": server.children.count(),
         "condition": min(conditions, key=URGENCY.__getitem__, default=None),
         "problems": sum(condition in PROBLEMS for condition in conditions),
         "quiet_until": quiet_until(server.team_id, [server.pk], timezone.now()).get(server.pk),
@@ -90,6 +95,7 @@ def edit_server(request: HttpRequest, server_id: int) -> HttpResponse:
         "family": server.family,
         "profile": server.profile.name if server.profile else "",
         "tags": ", ".join(server.tag_names),
+        "parent": server.parent.name if server.parent else "",
     }
     form = EditServerForm(server.team, submitted(request), initial=initial)
     if form.is_valid():
@@ -107,6 +113,7 @@ def edit_server(request: HttpRequest, server_id: int) -> HttpResponse:
         reverse("server", args=[server.pk]),
         form=form,
         server=server,
+        hidden=[("parent_shown", form.parent_shown)],
         delete_url=reverse("delete_server", args=[server.pk]),
     )
 
@@ -125,6 +132,7 @@ def delete_server(request: HttpRequest, server_id: int) -> HttpResponse:
         server=server,
         explanation="Its checks and their results go with it, and this cannot be undone. Past "
         "incidents stay. To stop probing for a while, pause the server instead.",
+        warning=parenting.warn_of_orphans(Server.objects.filter(pk=server.pk)),
         destroys="Delete server",
     )
 

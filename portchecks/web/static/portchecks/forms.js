@@ -12,7 +12,7 @@ function showSelection() {
   document.getElementById("bulk-matching").textContent = matching;
   document.getElementById("bulk-count").textContent = `${bulk.elements.all.checked ? matching : ticked.size} selected`;
   bulk.hidden = !ticked.size;
-  const needed = { interval: "interval", tag: "tags", untag: "tags", profile: "profile" }[bulk.elements.action.value];
+  const needed = { interval: "interval", tag: "tags", untag: "tags", profile: "profile", parent: "parent" }[bulk.elements.action.value];
   for (const label of bulk.querySelectorAll("[data-for]")) label.hidden = label.dataset.for !== needed;
 }
 

@@ -8,11 +8,11 @@ from django.http import HttpRequest, HttpResponse
 
 from portchecks.accounts.admin import ReadOnlyAdmin
 from portchecks.alerts.delivery import outbox
-from portchecks.alerts.models import Delivery, Incident
+from portchecks.alerts.models import Comment, Delivery, Incident
 from portchecks.inventory.spreadsheets import csv_download
 
 if TYPE_CHECKING:
-    TabularInline = admin.TabularInline[Delivery, Incident]
+    TabularInline = admin.TabularInline[Any, Incident]
 else:
     TabularInline = admin.TabularInline
 
@@ -24,18 +24,26 @@ def export_csv(model_admin: Any, request: HttpRequest, queryset: QuerySet[Any]) 
     return csv_download(f"{model_admin.opts.verbose_name_plural}.csv", header, rows)
 
 
-class DeliveryInline(TabularInline):
-    model = Delivery
-    fields = ("event", "recipient", "state", "attempts", "error", "created_at", "sent_at")
+class ReadOnlyInline(TabularInline):
     ordering = ("pk",)
     can_delete = False
-    show_change_link = True
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+class CommentInline(ReadOnlyInline):
+    model = Comment
+    fields = ("at", "author", "action", "text")
+
+
+class DeliveryInline(ReadOnlyInline):
+    model = Delivery
+    fields = ("event", "recipient", "state", "attempts", "error", "created_at", "sent_at")
+    show_change_link = True
 
 
 @admin.register(Incident)
@@ -51,18 +59,24 @@ class IncidentAdmin(ReadOnlyAdmin):
         "resolved_at",
         "resolution",
     )
-    list_filter = ("kind", ("resolved_at", admin.EmptyFieldListFilter), "resolution", "team")
+    list_filter = (
+        "kind",
+        ("resolved_at", admin.EmptyFieldListFilter),
+        ("acknowledged_at", admin.EmptyFieldListFilter),
+        "resolution",
+        "team",
+    )
     list_select_related = ("team",)
     search_fields = ("server_name", "host", "port__exact", "label", "address", "team__slug")
     search_help_text = "Server, host, port, label, address or team"
     date_hierarchy = "opened_at"
     ordering = ("-opened_at",)
-    inlines = (DeliveryInline,)
+    inlines = (CommentInline, DeliveryInline)
     actions = (export_csv,)
     exported = (
         "id", "team__slug", "server_name", "host", "port", "label", "kind", "expected", "observed",
         "address", "first_seen_at", "opened_at", "acknowledged_at", "acknowledged_by", "note",
-        "resolved_at", "resolution",
+        "resolved_at", "resolution", "acknowledged_until",
     )  # fmt: skip
 
 

@@ -2,7 +2,7 @@ from celery import shared_task
 
 from monitoring.lanes import TICK_SECONDS
 from portchecks.alerts.delivery import channel_health, review, sending
-from portchecks.alerts.incidents import lifecycle
+from portchecks.alerts.incidents import acknowledging, lifecycle
 
 
 @shared_task(name="alerts.deliver")
@@ -16,4 +16,5 @@ def run_due() -> None:
     """What happens to incidents by the clock, and not by a probe."""
     lifecycle.close_unwatched()
     lifecycle.settle_flapping()
+    acknowledging.expire_acknowledgements()
     review.review_channels()

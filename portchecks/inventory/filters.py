@@ -23,19 +23,11 @@ _MAX_WORDS = 8
 
 
 @dataclass(frozen=True)
-class Filter:
+class QueryFilter:
     """Each field is a parameter of the query string, as typed.
 
     A value that makes no sense matches nothing. Ignoring it would widen a bulk action.
     """
-
-    search: str = ""  # Words, each found in the server's name, host or tags.
-    tag: str = ""
-    profile: str = ""  # Its name.
-    status: str = ""
-    port: str = ""  # A list, with ranges and service names.
-    expected: str = ""
-    parent: str = ""  # Its name.
 
     @classmethod
     def from_query(cls, query: Mapping[str, Any]) -> Self:
@@ -51,6 +43,17 @@ class Filter:
     @property
     def query_string(self) -> str:
         return urlencode(self.params)
+
+
+@dataclass(frozen=True)
+class Filter(QueryFilter):
+    search: str = ""  # Words, each found in the server's name, host or tags.
+    tag: str = ""
+    profile: str = ""  # Its name.
+    status: str = ""
+    port: str = ""  # A list, with ranges and service names.
+    expected: str = ""
+    parent: str = ""  # Its name.
 
     @property
     def narrows_checks(self) -> bool:

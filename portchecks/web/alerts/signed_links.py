@@ -1,21 +1,23 @@
 """The pages behind links in messages. Mail scanners open links, so only a POST changes anything."""
 
 from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
 from portchecks.accounts import audit
-from portchecks.accounts.models import ActorKind
+from portchecks.accounts.models import ActorKind, Membership, Role
 from portchecks.alerts import channel_writes, links
 from portchecks.alerts.delivery.recipients import reason_to_skip
-from portchecks.alerts.incidents import acknowledging
-from portchecks.alerts.models import Delivery, Incident
-from portchecks.web.alerts.incidents import NoteForm
-from portchecks.web.forms import submitted, writing
-
-_INCIDENTS_SHOWN = 20
+from portchecks.alerts.incidents.silencing import silenced_channels
+from portchecks.alerts.models import Channel, Delivery, Incident
+from portchecks.alerts.models.channel import MEMBERS
+from portchecks.web.alerts.incident_lists import open_first
+from portchecks.web.alerts.response_form import ResponseForm
+from portchecks.web.forms import submitted
 
 
 @login_not_required
@@ -24,15 +26,57 @@ def acknowledge(request: HttpRequest, token: str) -> HttpResponse:
     message_id = links.message_id_in(token)
     rows = Delivery.objects.filter(message_id=message_id) if message_id else Delivery.objects.none()
     first = rows.select_related("team", "channel").first()
-    if not first or not first.channel or reason_to_skip(first.channel, first.recipient):
+    if not first or not first.channel:
         raise Http404
-    incidents, form = Incident.objects.filter(deliveries__in=rows), NoteForm(submitted(request))
-    if form.is_valid():
-        with writing(form), audit.acting_as(audit.Actor(ActorKind.LINK, first.recipient)):
-            acknowledging.acknowledge(first.team, incidents, form.cleaned_data["note"])
-    waiting = incidents.filter(resolved_at=None, acknowledged_at=None).distinct().order_by("pk")
-    context = {"form": form, "waiting": waiting[:_INCIDENTS_SHOWN], "count": waiting.count()}
+    why_not = _why_read_only(first.channel, first.recipient)
+    incidents = Incident.objects.filter(pk__in=rows.values("incident"))
+    form = ResponseForm(submitted(request))
+    if form.is_bound:
+        if why_not:
+            raise PermissionDenied(why_not)
+        with audit.acting_as(audit.Actor(ActorKind.LINK, first.recipient)):
+            if form.act(request, first.team, _shown(incidents, request.POST.get("newest", ""))):
+                return redirect("acknowledge_link", token)
+    listed = list(open_first(incidents))
+    ongoing = [incident for incident in listed if not incident.resolved_at]
+    waiting = [incident for incident in ongoing if not incident.acknowledged_at]
+    if not ongoing:
+        del form.fields["minutes"]
+    context = {
+        "form": form,
+        "why_not": why_not,
+        "incidents": listed,
+        "ongoing": ongoing,
+        "waiting": waiting,
+        "silenced": silenced_channels(first.team_id, waiting),
+        "newest": max((incident.pk for incident in listed), default=0),
+        "seen": max(
+            (each.acknowledged_at for each in ongoing if each.acknowledged_at), default=None
+        ),
+    }
     return render(request, "alerts/acknowledge.html", context)
+
+
+def _why_read_only(channel: Channel, recipient: str) -> str:
+    """A link has the rights that its recipient has now. With none at all, it is a 404."""
+    if not (channel.enabled and channel.confirmed):
+        raise Http404
+    if channel.kind == MEMBERS:
+        members = Membership.objects.filter(team=channel.team_id, user__is_active=True)
+        if not (membership := members.filter(user__email=recipient).first()):
+            raise Http404
+        if not Role(membership.role).covers(Role.EDITOR):
+            return "As a viewer in this team, you can read this but not acknowledge it."
+    if channel.notify_only:
+        return "This channel only notifies, so its links cannot acknowledge. Sign in to do that."
+    return ""
+
+
+def _shown(incidents: QuerySet[Incident], newest: str) -> QuerySet[Incident]:
+    """Without any that joined the message after the page was drawn."""
+    if newest.isdecimal() and len(newest) < 19:
+        return incidents.filter(pk__lte=int(newest))
+    return incidents
 
 
 @login_not_required

@@ -1,10 +1,15 @@
 from django.urls import path
 
-from portchecks.web.alerts import channels, incidents, signed_links, windows
+from portchecks.web.alerts import channels, incident_lists, incidents, signed_links, windows
 
 urlpatterns = [
-    path("incidents/", incidents.all_incidents, name="incidents"),
-    path("teams/<slug:slug>/incidents/", incidents.team_incidents, name="team_incidents"),
+    path("incidents/", incident_lists.all_incidents, name="incidents"),
+    path("teams/<slug:slug>/incidents/", incident_lists.team_incidents, name="team_incidents"),
+    path(
+        "teams/<slug:slug>/incidents/acknowledge/",
+        incident_lists.acknowledge_many,
+        name="acknowledge_many",
+    ),
     path("incidents/<int:incident_id>/", incidents.incident_page, name="incident"),
     path("incidents/<int:incident_id>/acknowledge/", incidents.acknowledge, name="acknowledge"),
     path("incidents/<int:incident_id>/expect/", incidents.expect_it, name="expect_it"),

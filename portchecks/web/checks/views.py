@@ -21,7 +21,7 @@ from portchecks.inventory.models import Check
 from portchecks.probing import dispatch
 from portchecks.probing.timeline import PERIODS
 from portchecks.web.access import get_check, get_server
-from portchecks.web.alerts.incidents import open_first
+from portchecks.web.alerts.incident_lists import open_first
 from portchecks.web.checks.forms import AddChecksForm, EditCheckForm
 from portchecks.web.checks.history import history_of
 from portchecks.web.forms import form_page, submitted, writing

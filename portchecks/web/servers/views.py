@@ -19,7 +19,7 @@ from portchecks.inventory.models import Check, Server
 from portchecks.sweeps.models import Sweep
 from portchecks.sweeps.requests import request_sweep
 from portchecks.web.access import get_server, get_team
-from portchecks.web.alerts.incidents import open_first
+from portchecks.web.alerts.incident_lists import open_first
 from portchecks.web.checks.views import (
     INCIDENTS_SHOWN,
     probe_and_warn,

@@ -1,38 +1,50 @@
-// The dashboard's selection, which outlives refreshes, and warnings while ports are typed.
+// A list's selection, which outlives refreshes, and warnings while ports are typed.
 
-const bulk = document.getElementById("bulk");
 const ticked = new Set();
+const rowBoxes = () => [...document.querySelectorAll("[data-row]")];
 
-function showSelection() {
-  const boxes = [...document.querySelectorAll("[data-server]")];
-  for (const box of boxes) box.checked = bulk.elements.all.checked || ticked.has(box.dataset.server);
-  const page = document.getElementById("tick-page");
-  if (page) page.checked = boxes.every((box) => box.checked);
-  const matching = Number(document.getElementById("facts").dataset.matching).toLocaleString("en");
-  document.getElementById("bulk-matching").textContent = matching;
-  document.getElementById("bulk-count").textContent = `${bulk.elements.all.checked ? matching : ticked.size} selected`;
-  bulk.hidden = !ticked.size;
-  const needed = { interval: "interval", tag: "tags", untag: "tags", profile: "profile", parent: "parent" }[bulk.elements.action.value];
-  for (const label of bulk.querySelectorAll("[data-for]")) label.hidden = label.dataset.for !== needed;
-}
-
-if (bulk) {
-  // On a slow connection, the page can be used before this script arrives.
-  for (const box of document.querySelectorAll("[data-server]:checked")) ticked.add(box.dataset.server);
-  showSelection();
+function keepSelection(form, showForm) {
+  const show = () => {
+    for (const box of rowBoxes()) box.checked = form.elements.all?.checked || ticked.has(box.dataset.row);
+    const page = document.getElementById("tick-page");
+    if (page) page.checked = ticked.size > 0 && rowBoxes().every((box) => box.checked);
+    document.getElementById("bulk-count").textContent = `${ticked.size} selected`;
+    form.hidden = !ticked.size;
+    showForm();
+  };
   document.addEventListener("change", ({ target }) => {
     if (target.matches(".tick")) {
-      const boxes = target.dataset.server ? [target] : document.querySelectorAll("[data-server]");
-      for (const box of boxes) ticked[target.checked ? "add" : "delete"](box.dataset.server);
-      bulk.elements.all.checked = false;
+      for (const box of target.dataset.row ? [target] : rowBoxes()) ticked[target.checked ? "add" : "delete"](box.dataset.row);
+      if (form.elements.all) form.elements.all.checked = false;
     }
-    showSelection();
+    show();
   });
-  document.addEventListener("htmx:afterSwap", showSelection);
+  document.addEventListener("htmx:afterSwap", show);
+  // On a slow connection, the page can be used before this script arrives.
+  for (const box of rowBoxes()) if (box.checked) ticked.add(box.dataset.row);
+  show();
+}
+
+const bulk = document.getElementById("bulk");
+if (bulk) {
+  keepSelection(bulk, () => {
+    const matching = Number(document.getElementById("facts").dataset.matching).toLocaleString("en");
+    document.getElementById("bulk-matching").textContent = matching;
+    if (bulk.elements.all.checked) document.getElementById("bulk-count").textContent = `${matching} selected`;
+    const needed = { interval: "interval", tag: "tags", untag: "tags", profile: "profile", parent: "parent" }[bulk.elements.action.value];
+    for (const part of bulk.querySelectorAll("[data-for]")) {
+      part.hidden = part.dataset.for !== needed;
+      // What was typed for another action must not get this one refused.
+      bulk.elements[part.dataset.for].disabled = part.hidden;
+    }
+  });
   bulk.addEventListener("formdata", ({ formData }) => {
     for (const id of ticked) formData.append("server", id);
   });
 }
+
+const bulkIncidents = document.getElementById("bulk-incidents");
+if (bulkIncidents) keepSelection(bulkIncidents, () => (bulkIncidents.elements.incidents.value = [...ticked].join()));
 
 for (const input of document.querySelectorAll("[data-warnings]")) {
   const box = Object.assign(document.createElement("div"), { className: "form-text text-warning-emphasis", role: "status" });

@@ -1,0 +1,101 @@
+"""Lists of incidents, and acknowledging many of them."""
+
+from django.core.paginator import Paginator
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from monitoring.formatting import counted
+from portchecks.accounts.models import Role, Team
+from portchecks.alerts.incidents.acknowledging import MAX_NAMED
+from portchecks.alerts.incidents.filters import STATES, IncidentFilter
+from portchecks.alerts.incidents.silencing import silenced_channels
+from portchecks.alerts.models import Incident
+from portchecks.inventory.models import Tag
+from portchecks.inventory.models.server import TagQuerySet
+from portchecks.web.access import get_team, teams_of
+from portchecks.web.alerts.response_form import ResponseForm, join_ids
+from portchecks.web.forms import form_page, submitted
+from portchecks.web.live.rendering import render_live
+
+PAGE_SIZE = 50
+
+
+def team_incidents(request: HttpRequest, slug: str) -> HttpResponse:
+    team = get_team(request, slug)
+    return _render(request, Incident.objects.of(team), Tag.objects.of(team), team)
+
+
+def all_incidents(request: HttpRequest) -> HttpResponse:
+    teams = list(teams_of(request))
+    if len(teams) == 1:
+        return redirect(reverse("team_incidents", args=[teams[0].slug], query=request.GET))
+    incidents = Incident.objects.filter(team__in=teams).select_related("team")
+    return _render(request, incidents, Tag.objects.filter(server__team__in=teams), None)
+
+
+def acknowledge_many(request: HttpRequest, slug: str) -> HttpResponse:
+    """A POST acts on the ids that it names. A GET offers those that match the filter now."""
+    team, form = get_team(request, slug, role=Role.EDITOR), ResponseForm(submitted(request))
+    back = reverse("team_incidents", args=[slug], query=request.GET)
+    incidents = Incident.objects.of(team)
+    if not form.is_bound:
+        matching = IncidentFilter.from_query(request.GET).narrow(incidents)
+        return confirm_acknowledging(request, team, matching, back, form)
+    form.full_clean()
+    named = incidents.filter(pk__in=form.cleaned_data.get("incidents", []))
+    if form.act(request, team, named):
+        return redirect(back)
+    return confirm_acknowledging(request, team, named, back, form)
+
+
+def confirm_acknowledging(
+    request: HttpRequest, team: Team, incidents: QuerySet[Incident], back: str, form: ResponseForm
+) -> HttpResponse:
+    """The page carries their ids, so that an incident which opens meanwhile is left out."""
+    offered = list(waiting(incidents).order_by("pk")[:MAX_NAMED])
+    hidden = [("incidents", join_ids(incident.pk for incident in offered))]
+    if "whole_server" in request.POST:
+        hidden.append(("whole_server", "yes"))
+    return form_page(
+        request,
+        team,
+        f"Acknowledge {counted(len(offered), 'incident')}?",
+        back,
+        template="alerts/acknowledge_many.html",
+        form=form,
+        hidden=hidden,
+        incidents=offered,
+        silenced=silenced_channels(team.pk, offered),
+        submit="Acknowledge",
+    )
+
+
+def waiting(incidents: QuerySet[Incident]) -> QuerySet[Incident]:
+    return incidents.filter(resolved_at=None, acknowledged_at=None)
+
+
+def open_first(incidents: QuerySet[Incident]) -> QuerySet[Incident]:
+    return incidents.order_by(
+        ExpressionWrapper(Q(resolved_at=None), BooleanField()).desc(), "-opened_at", "-pk"
+    )
+
+
+def _render(
+    request: HttpRequest, incidents: QuerySet[Incident], tags: TagQuerySet, team: Team | None
+) -> HttpResponse:
+    wanted = IncidentFilter.from_query(request.GET)
+    matching = wanted.narrow(incidents)
+    context = {
+        "team": team,
+        "filter": wanted,
+        "page": Paginator(open_first(matching), PAGE_SIZE).get_page(request.GET.get("page")),
+        "problems": incidents.filter(resolved_at=None).count(),
+        "waiting_count": waiting(matching).count(),
+        "tags": tags.names,  # A refresh does not call it.
+        "kinds": Incident.Kind.choices,
+        "states": list(STATES),
+        "form": ResponseForm(auto_id="bulk_%s"),
+    }
+    return render_live(request, "alerts/incident_list.html", "alerts/_incident_list.html", context)

@@ -1,0 +1,49 @@
+"""An incident's story, in the order in which it happened."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from portchecks.alerts.incidents.comments import unrecorded_acknowledgements
+from portchecks.alerts.models import Comment, Delivery, Incident
+
+_MOST_DELIVERIES = 200
+_HEADINGS: dict[str, str] = {
+    Comment.Action.COMMENTED: "Comment by {}",
+    Comment.Action.ACKNOWLEDGED: "Acknowledged by {}",
+    Comment.Action.UNACKNOWLEDGED: "Acknowledgement taken back by {}",
+    Comment.Action.EXPIRED: "The acknowledgement ran out",
+}
+
+
+class Step(NamedTuple):
+    at: datetime
+    text: str
+    detail: str = ""
+    quote: str = ""  # A person's own words.
+
+
+def steps_of(incident: Incident) -> list[Step]:
+    return sorted(_steps(incident), key=lambda step: step.at)
+
+
+def _steps(incident: Incident) -> Iterator[Step]:
+    yield Step(incident.first_seen_at, f"First seen {incident.observed}", incident.reason_sentence)
+    yield Step(incident.opened_at, "Confirmed, and flapping" if incident.flapping else "Confirmed")
+    for comment in (*unrecorded_acknowledgements([incident]), *incident.comments.order_by("pk")):
+        yield Step(comment.at, _HEADINGS[comment.action].format(comment.author), quote=comment.text)
+    if incident.resolved_at:
+        yield Step(incident.resolved_at, incident.get_resolution_display())
+    for delivery in incident.deliveries.order_by("pk")[:_MOST_DELIVERIES]:
+        attempts = f" after {delivery.attempts:,} attempts" if delivery.attempts > 1 else ""
+        yield Step(
+            delivery.sent_at or delivery.created_at,
+            f"{delivery}: {_state_of(delivery)}{attempts}",
+            delivery.error,
+        )
+
+
+def _state_of(delivery: Delivery) -> str:
+    if delivery.state == Delivery.State.WAITING and delivery.hold:
+        return delivery.get_hold_display()
+    return delivery.get_state_display().lower()

@@ -61,8 +61,8 @@ def test_another_teams_objects_do_not_exist(api_of, other_team, rows):
         assert outsider.get(url).status_code == 404
         assert {outsider.patch(url, {}).status_code, outsider.delete(url).status_code} <= {404, 405}
         for action in (each for each in viewset.get_extra_actions() if each.detail):
-            [method] = action.mapping
-            assert getattr(outsider, method)(f"{url}{action.url_path}/").status_code == 404
+            for method in action.mapping:
+                assert getattr(outsider, method)(f"{url}{action.url_path}/").status_code == 404
     assert (
         outsider.post(f"{V1}/checks/", {"server": rows["servers"].pk, "port": 1}).status_code == 400
     )

@@ -5,6 +5,8 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+
 from monitoring.recurrence import Period, Repeat
 from portchecks.accounts import audit
 from portchecks.accounts.models.people import time_zones
@@ -23,10 +25,15 @@ def save_window(window: Window, **changes: Any) -> Window:
     """Creates it, if it has only a team so far."""
     with storage.team_lock(window.team_id):
         others = Window.objects.filter(team=window.team_id).exclude(pk=window.pk)
-        before = _formatted(Window.objects.get(pk=window.pk)) if window.pk else None
+        before = None
+        if window.pk:
+            _read_again(window)
+            before = _formatted(window)
         for name, value in changes.items():
             setattr(window, name, value)
         clean_window(window)
+        if window.server_id and not window.team.servers.filter(pk=window.server_id).exists():
+            raise refusal("server", "This server has been deleted.")
         if others.filter(name=window.name).exists():
             raise refusal("name", f"The team already has a window named {window.name}.")
         if others.count() >= MAX_WINDOWS_PER_TEAM:
@@ -41,13 +48,25 @@ def save_window(window: Window, **changes: Any) -> Window:
 
 def delete_window(window: Window) -> None:
     with storage.team_lock(window.team_id):
-        audit.record(window.team, "deleted", "window", window.name)
-        window.delete()
+        deleted, _ = window.delete()
+        if deleted:  # Or someone else was first.
+            audit.record(window.team, "deleted", "window", window.name)
+
+
+def _read_again(window: Window) -> None:
+    """So that a change to one field does not undo someone else's change to another."""
+    try:
+        window.refresh_from_db(fields=FIELDS)
+    except Window.DoesNotExist:
+        raise refusal(NON_FIELD_ERRORS, "This window has been deleted.") from None
 
 
 def clean_window(window: Window) -> None:
     window.name = clean_text(window.name, "name", 100)
-    window.tag = "".join(clean_tags([window.tag]))
+    try:
+        window.tag = "".join(clean_tags([window.tag]))
+    except ValidationError as error:
+        raise refusal("tag", error.messages[0]) from None
     window.at = window.at.replace(second=0, microsecond=0, tzinfo=None)
     window.weekdays = sorted(set(window.weekdays)) if window.repeat == Repeat.WEEKLY else []
     for is_wrong, field, sentence in (

@@ -22,6 +22,7 @@ urlpatterns = [
     path("channels/<int:channel_id>/delete/", channels.delete_channel, name="delete_channel"),
     path("teams/<slug:slug>/maintenance/", windows.window_list, name="windows"),
     path("teams/<slug:slug>/maintenance/add/", windows.add_window, name="add_window"),
+    path("teams/<slug:slug>/maintenance/preview/", windows.preview_window, name="preview_window"),
     path("maintenance/<int:window_id>/", windows.edit_window, name="edit_window"),
     path("maintenance/<int:window_id>/delete/", windows.delete_window, name="delete_window"),
 ]

@@ -1,51 +1,27 @@
-from typing import Any
-
-from django import forms
-from django.forms import model_to_dict
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 
-from monitoring.recurrence import Repeat
 from portchecks.accounts.models import Role
-from portchecks.accounts.models.people import time_zones
-from portchecks.inventory import maintenance
-from portchecks.inventory.models import Window
+from portchecks.inventory import maintenance, window_outlook
+from portchecks.inventory.models import Tag, Window
 from portchecks.web.access import get_own, get_team, person
-from portchecks.web.fields import ServerField
+from portchecks.web.alerts.window_form import WindowForm
 from portchecks.web.forms import form_page, submitted, writing
-
-
-class WindowForm(forms.Form):
-    name = forms.CharField(help_text="Such as Patch night.")
-    server = ServerField()
-    tag = forms.CharField(
-        required=False, help_text="Optional. With neither, it covers the whole team."
-    )
-    first_day = forms.DateField(label="Day", widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
-    at = forms.TimeField(label="Starts at", widget=forms.TimeInput({"type": "time"}, "%H:%M"))
-    time_zone = forms.ChoiceField(choices=lambda: [(zone, zone) for zone in time_zones()])
-    minutes = forms.IntegerField(label="Length in minutes", min_value=1)
-    repeat = forms.ChoiceField(choices=[(each.value, each.capitalize()) for each in Repeat])
-    weekdays = forms.TypedMultipleChoiceField(
-        label="If weekly, on",
-        choices=list(enumerate(map(str.capitalize, maintenance.WEEKDAYS))),
-        coerce=int,
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-    )
-
-    def __init__(self, window: Window, data: Any) -> None:
-        initial = model_to_dict(window, maintenance.FIELDS) | {"server": window.server}
-        super().__init__(data, initial=initial)
-        ServerField.offer(self.fields["server"], window.team)
 
 
 def window_list(request: HttpRequest, slug: str) -> HttpResponse:
     team, now = get_team(request, slug), timezone.now()
+    tags = set(Tag.objects.of(team).names())
     windows = [
-        (window, window.recurrence.end_of_current(now), window.recurrence.next_start(now))
+        (
+            window,
+            window.recurrence.end_of_current(now),
+            window.recurrence.next_start(now),
+            window_outlook.doubts(window, tags, now),
+        )
         for window in team.windows.select_related("server").order_by("name")
     ]
     return render(request, "alerts/windows.html", {"team": team, "windows": windows})
@@ -67,6 +43,11 @@ def add_window(request: HttpRequest, slug: str) -> HttpResponse:
 def edit_window(request: HttpRequest, window_id: int) -> HttpResponse:
     window = get_own(request, Window, window_id, role=Role.EDITOR)
     return _edit(request, window, f"Edit {window}")
+
+
+def preview_window(request: HttpRequest, slug: str) -> HttpResponse:
+    form = WindowForm(Window(team=get_team(request, slug)), request.GET)
+    return render(request, "alerts/_window_preview.html", {"preview": form.preview()})
 
 
 def delete_window(request: HttpRequest, window_id: int) -> HttpResponse:
@@ -91,5 +72,17 @@ def _edit(request: HttpRequest, window: Window, title: str) -> HttpResponse:
     if form.is_valid():
         with writing(form):
             maintenance.save_window(window, **form.cleaned_data)
+            tags = Tag.objects.of(window.team).names()
+            for doubt in window_outlook.doubts(window, tags, timezone.now()).values():
+                messages.warning(request, f"Saved {window}. {doubt}")
             return redirect(back)
-    return form_page(request, window.team, title, back, form=form, delete_url=delete_url)
+    return form_page(
+        request,
+        window.team,
+        title,
+        back,
+        template="alerts/window_form.html",
+        form=form,
+        preview=form.preview(),
+        delete_url=delete_url,
+    )

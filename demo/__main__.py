@@ -28,7 +28,8 @@ def fill(held: set[tuple[str, int]], password: str) -> None:
     call_command("migrate", verbosity=0)
     _, team = create_first_operator(EMAIL, password, "Demo")
     for each in SERVERS:
-        server = writes.create_server(team, host=address_of(each), name=each.name)
+        parent = team.servers.get(name=each.parent) if each.parent else None
+        server = writes.create_server(team, host=address_of(each), name=each.name, parent=parent)
         tagging.set_tags(server, each.tags.split())
         for expected, ports in (("open", each.open_ports), ("closed", each.closed_ports)):
             if ours := [port for port in ports if (server.host, port) in held]:

@@ -17,14 +17,18 @@ class DemoServer(NamedTuple):
     closed_ports: tuple[int, ...]
     wrong: tuple[int, ...] = ()  # Ports that do the opposite of what is expected.
     comes_and_goes: bool = False
+    parent: str = ""
 
 
 _WEB = ((8080, 8443), (3306, 5432, 6379))
 SERVERS = [
+    DemoServer("shop-gateway", "prod shop", (2222,), (8080,)),
     DemoServer("shop-web-1", "prod shop", *_WEB),
     DemoServer("shop-web-2", "prod shop", *_WEB, wrong=(8443,), comes_and_goes=True),
-    DemoServer("shop-cache", "prod shop", (2222,), (6379, 11211), wrong=(6379,)),
-    DemoServer("shop-db", "prod shop", (2222,), (5432, 9100)),
+    DemoServer(
+        "shop-cache", "prod shop", (2222,), (6379, 11211), wrong=(6379,), parent="shop-gateway"
+    ),
+    DemoServer("shop-db", "prod shop", (2222,), (5432, 9100), parent="shop-gateway"),
     DemoServer("blog", "prod", *_WEB),
     DemoServer("search", "prod", (8443,), (9200, 5601)),
     DemoServer("build-runner", "internal", (2222, 8080), (2375,), wrong=(8080,)),

@@ -21,7 +21,9 @@ from portchecks.web.access import get_team
 from portchecks.web.fields import ProfileField, ServerField, TagsField, interval_field
 from portchecks.web.forms import form_page, ticked, writing
 from portchecks.web.live.rendering import render_live
+from portchecks.web.live.timing import ms_until
 from portchecks.web.servers import overview
+from portchecks.web.servers.failing_channels import failing_channels
 
 PAGE_SIZE = 50
 
@@ -32,6 +34,7 @@ def server_list(request: HttpRequest, slug: str) -> HttpResponse:
     sort = sort if sort in overview.SORTS else ""
     server_ids, totals, troubled_ids = overview.survey(team, wanted, sort)
     page = Paginator(server_ids, PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = overview.rows(team, list(page), troubled_ids)
     context = {
         "team": team,
         "filter": wanted,
@@ -39,7 +42,9 @@ def server_list(request: HttpRequest, slug: str) -> HttpResponse:
         "totals": [(name, count, overview.CONDITIONS[name]) for name, count in totals.items()],
         "problems": sum(totals[name] for name in overview.PROBLEMS),
         "page": page,
-        "rows": overview.rows(team, list(page), troubled_ids),
+        "rows": rows.servers,
+        "failing_channels": failing_channels(team),
+        "refresh_in_ms": ms_until(rows.next_change),
         # A refresh renders none of what follows.
         "sorts": overview.SORTS,
         "statuses": Status.choices,

@@ -1,17 +1,22 @@
 """A team's servers as the dashboard lists them, in a fixed number of queries."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple, TypedDict
 
-from django.db.models import Count, Q
+from django.db.models import Count, FilteredRelation, Q
 from django.db.models.functions import Lower
+from django.utils import timezone
 
+from monitoring.clock import to_datetime
 from monitoring.hosts import display_host
+from monitoring.services import SERVICES
 from portchecks.accounts.models import Team
 from portchecks.inventory.filters import Filter, troubled
 from portchecks.inventory.models import Check, Server, Status, Tag
 from portchecks.inventory.tagging import tags_by_server
+from portchecks.inventory.window_outlook import outlook
 
 PORTS_SHOWN = 12
 # A status, with deviations told apart by their direction. What needs attention most is first.
@@ -32,6 +37,14 @@ class Port(NamedTuple):
     condition: str
 
 
+class WrongPort(NamedTuple):
+    port: Port
+    label: str
+    since: datetime | None  # Unknown while the fault is the prober's own.
+    incident_id: int | None
+    is_acknowledged: bool
+
+
 class ServerRow(TypedDict):
     """A template reads a dictionary several times faster than an object."""
 
@@ -39,8 +52,16 @@ class ServerRow(TypedDict):
     name: str
     other_host: str  # Empty if the name says it already.
     tags: list[str]
-    ports: list[Port]
+    ports: list[Port]  # The worst is first.
+    quiet_until: datetime | None
+    wrong_ports: list[WrongPort]
+    other_ports: list[Port]
     more_ports: int
+
+
+class Rows(NamedTuple):
+    servers: list[ServerRow]
+    next_change: datetime | None  # When one of them enters or leaves maintenance.
 
 
 class Survey(NamedTuple):
@@ -74,14 +95,14 @@ def survey(team: Team, wanted: Filter, sort: str) -> Survey:
     return Survey(ids, {condition: totals[condition] for condition in CONDITIONS}, worst)
 
 
-def rows(team: Team, server_ids: Sequence[int], troubled_ids: Container[int]) -> list[ServerRow]:
+def rows(team: Team, server_ids: Sequence[int], troubled_ids: Container[int]) -> Rows:
     found = Server.objects.of(team).filter(pk__in=server_ids).values_list("pk", "name", "host")
     servers = {pk: (name, display_host(host)) for pk, name, host in found}
     tags = tags_by_server(Tag.objects.filter(server__in=list(servers)))
-    statuses = {}
-    if suspects := [pk for pk in servers if pk in troubled_ids]:
-        not_fine = troubled(Check.objects.filter(server__in=suspects))
-        statuses = dict(not_fine.values_list("pk", "status"))
+    windows = outlook(team.pk, {pk: tags[pk] for pk in servers}, timezone.now())
+    suspects = [pk for pk in servers if pk in troubled_ids]
+    not_fine = troubled(Check.objects.filter(server__in=suspects))
+    statuses = dict(not_fine.values_list("pk", "status"))
     ports: dict[int, list[Port]] = defaultdict(list)
     checks = Check.objects.filter(server__in=list(servers))
     for server_id, pk, port, expected, paused in checks.values_list(
@@ -89,17 +110,66 @@ def rows(team: Team, server_ids: Sequence[int], troubled_ids: Container[int]) ->
     ):
         status = statuses.get(pk, "paused" if paused else "ok")
         ports[server_id].append(Port(pk, port, expected, condition_of(status, expected)))
-    # A server may have been deleted since the survey.
-    return [_row(pk, *servers[pk], tags[pk], ports[pk]) for pk in server_ids if pk in servers]
+    for of_server in ports.values():
+        of_server.sort(key=lambda port: (URGENCY[port.condition], port.number))
+    wrong = _wrong_ports([port for each in ports.values() for port in each[:PORTS_SHOWN]])
+    listed = [
+        _row(pk, *servers[pk], tags[pk], ports[pk], wrong, windows.quiet_until.get(pk))
+        for pk in server_ids
+        if pk in servers  # It may have been deleted since the survey.
+    ]
+    return Rows(listed, windows.next_change)
 
 
-def _row(pk: int, name: str, host: str, tags: list[str], ports: list[Port]) -> ServerRow:
-    ports.sort(key=lambda port: (URGENCY[port.condition], port.number))
+def _wrong_ports(shown: Sequence[Port]) -> dict[int, WrongPort]:
+    """By check id."""
+    ports = {port.check_id: port for port in shown if port.condition not in ("ok", "paused")}
+    checks = Check.objects.filter(pk__in=list(ports)).annotate(
+        ongoing=FilteredRelation("incidents", condition=Q(incidents__resolved_at=None))
+    )
+    wrong = {}
+    for (
+        pk,
+        label,
+        fresh_until_ms,
+        incident_id,
+        first_seen_at,
+        acknowledged_at,
+    ) in checks.values_list(
+        "pk",
+        "label",
+        "state__fresh_until_ms",
+        "ongoing__pk",
+        "ongoing__first_seen_at",
+        "ongoing__acknowledged_at",
+    ):
+        port = ports[pk]
+        # After an edit a port is pending again, and its incident goes on until the next verdict.
+        if port.condition in PROBLEMS or incident_id:
+            since = to_datetime(fresh_until_ms) if port.condition == Status.STALE else first_seen_at
+            service = SERVICES[port.number].title if port.number in SERVICES else ""
+            wrong[pk] = WrongPort(port, label or service, since, incident_id, bool(acknowledged_at))
+    return wrong
+
+
+def _row(
+    pk: int,
+    name: str,
+    host: str,
+    tags: list[str],
+    ports: list[Port],
+    wrong: Mapping[int, WrongPort],
+    quiet_until: datetime | None,
+) -> ServerRow:
+    shown = ports[:PORTS_SHOWN]
     return ServerRow(
         id=str(pk),
         name=name,
         other_host="" if host == name else host,
         tags=tags,
-        ports=ports[:PORTS_SHOWN],
-        more_ports=len(ports[PORTS_SHOWN:]),
+        ports=shown,
+        quiet_until=quiet_until,
+        wrong_ports=[wrong[port.check_id] for port in shown if port.check_id in wrong],
+        other_ports=[port for port in shown if port.check_id not in wrong],
+        more_ports=len(ports) - len(shown),
     )

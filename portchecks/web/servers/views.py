@@ -14,8 +14,8 @@ from monitoring.sweep import COMMON
 from portchecks.accounts.models import Role
 from portchecks.actions import Action
 from portchecks.inventory import parenting, writes
-from portchecks.inventory.maintenance import quiet_until
 from portchecks.inventory.models import Check, Server
+from portchecks.inventory.window_outlook import outlook
 from portchecks.sweeps.models import Sweep
 from portchecks.sweeps.requests import request_sweep
 from portchecks.web.access import get_server, get_team
@@ -28,6 +28,7 @@ from portchecks.web.checks.views import (
 )
 from portchecks.web.forms import form_page, submitted, writing
 from portchecks.web.live.rendering import render_live
+from portchecks.web.live.timing import ms_until, soonest
 from portchecks.web.servers.forms import AddManyServersForm, AddServerForm, EditServerForm
 from portchecks.web.servers.overview import PROBLEMS, URGENCY, condition_of
 
@@ -39,6 +40,7 @@ def server_page(request: HttpRequest, server_id: int) -> HttpResponse:
     # By port, not by status: a row must not move while someone reaches for its buttons.
     checks = list(server.checks.with_status().select_related("state").order_by("port"))
     conditions = [condition_of(check.status, check.expected) for check in checks]
+    windows = outlook(server.team_id, {server.pk: server.tag_names}, timezone.now())
     context = {
         "team": server.team,
         "server": server,
@@ -47,11 +49,11 @@ def server_page(request: HttpRequest, server_id: int) -> HttpResponse:
         "child_count": server.children.count(),
         "condition": min(conditions, key=URGENCY.__getitem__, default=None),
         "problems": sum(condition in PROBLEMS for condition in conditions),
-        "quiet_until": quiet_until(server.team_id, [server.pk], timezone.now()).get(server.pk),
+        "quiet_until": windows.quiet_until.get(server.pk),
         "any_paused": any(check.paused for check in checks),
         "any_running": not all(check.paused for check in checks),
         "incidents": open_first(server.incidents.all())[:INCIDENTS_SHOWN],
-        "refresh_in_ms": until_next_result(checks),
+        "refresh_in_ms": soonest(until_next_result(checks), ms_until(windows.next_change)),
     }
     return render_live(request, "servers/page.html", "servers/_page.html", context)
 

@@ -88,8 +88,11 @@ def results_strip(state: CheckState) -> str:
 @register.simple_tag
 def chips(ports: Sequence[Port]) -> str:
     """Built here, because six hundred passes through a template take most of a page's time."""
-    links = (_chip(*port[1:]).format(id=int(port.check_id)) for port in ports)
-    return mark_safe(f'<span class="chips">{"".join(links)}</span>')
+    return mark_safe(f'<span class="chips">{"".join(map(chip, ports))}</span>')
+
+
+def chip(port: Port) -> str:
+    return _chip(*port[1:]).format(id=int(port.check_id))
 
 
 @lru_cache(maxsize=4096)

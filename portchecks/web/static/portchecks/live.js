@@ -64,7 +64,8 @@ function showAges() {
     const age = Number(time.dataset.age) + (Date.now() - time.shownAt) / 1000;
     const [size, unit] = units.find(([size]) => Math.abs(age) >= size) ?? units.at(-1);
     const span = `${Math.floor(Math.abs(age) / size)} ${unit}`;
-    time.textContent = age > -1 ? `${span} ago` : `in ${span}`;
+    if ("lasting" in time.dataset) time.textContent = span;
+    else time.textContent = age > -1 ? `${span} ago` : `in ${span}`;
   }
 }
 

@@ -1,0 +1,43 @@
+"""Built here, because six hundred passes through a template take most of a page's time."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from html import escape
+
+from django import template
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.safestring import mark_safe
+
+from monitoring.formatting import span
+from portchecks.web.servers.overview import WrongPort
+from portchecks.web.templatetags.portchecks import chip
+
+register = template.Library()
+
+
+@register.simple_tag
+def wrong_ports(ports: Sequence[WrongPort]) -> str:
+    now, incident_url = timezone.now(), reverse("incident", args=[0]).replace("0", "{}")
+    lines = (f"<li>{chip(each.port)} {_facts(each, now, incident_url)}</li>" for each in ports)
+    return mark_safe(f'<ul class="wrong-ports">{"".join(lines)}</ul>')
+
+
+def _facts(wrong: WrongPort, now: datetime, incident_url: str) -> str:
+    facts = []
+    if wrong.label:
+        facts.append(f"<span>{escape(wrong.label)}</span>")
+    if wrong.since:
+        seconds = (now - wrong.since).total_seconds()
+        facts.append(
+            f'<span class="note">for <time datetime="{wrong.since.isoformat(timespec="seconds")}" '
+            f'data-age="{seconds:.1f}" data-lasting>{span(seconds)}</time></span>'
+        )
+    if wrong.incident_id:
+        state = "Acknowledged" if wrong.is_acknowledged else "Not acknowledged"
+        style = "mark-label" if wrong.is_acknowledged else "note"
+        url = incident_url.format(wrong.incident_id)
+        facts.append(
+            f'<a id="incident-{wrong.incident_id}" class="{style}" href="{url}">{state}</a>'
+        )
+    return " ".join(facts)

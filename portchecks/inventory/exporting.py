@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from django.http import HttpResponse
 
@@ -10,7 +11,7 @@ from portchecks.accounts.models import Team
 from portchecks.bulk import chunks
 from portchecks.inventory.exporting_yaml import export_yaml
 from portchecks.inventory.formatting import format_value
-from portchecks.inventory.models import Check
+from portchecks.inventory.models import Check, Server
 from portchecks.inventory.spreadsheets import guard
 
 _SOURCES = {
@@ -24,24 +25,44 @@ _SOURCES = {
     "confirmations": "confirmations",
     "paused": "paused",
     "family": "server__family",
+    "parent": "server__parent__name",
 }
+_CHECK_COLUMNS = [column for column, source in _SOURCES.items() if "server__" not in source]
+_Row = tuple[Any, ...]
 
 
 def export_csv(team: Team) -> Iterator[str]:
     """The file in chunks, ordered by server name and port."""
     # Sorted here, because each database has its own collation.
-    checks = sorted(Check.objects.of(team).values_list(*_SOURCES.values()))
+    rows = list(Check.objects.of(team).values_list(*_SOURCES.values()))
+    rows += _checkless_parents(team, rows)
+    rows.sort(key=lambda row: (row[0], row[2] or 0))
     yield ",".join(_SOURCES) + "\n"
-    for chunk in chunks(checks):
+    for chunk in chunks(rows):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(
             [
-                guard(format_value(field, value))
-                for field, value in zip(_SOURCES, check, strict=True)
+                "" if value is None else guard(format_value(field, value))
+                for field, value in zip(_SOURCES, row, strict=True)
             ]
-            for check in chunk
+            for row in chunk
         )
         yield text.getvalue()
+
+
+def _checkless_parents(team: Team, rows: list[_Row]) -> list[_Row]:
+    """A row without a port for each, or the file would name parents that it does not define."""
+    parents = Server.objects.of(team).filter(checks=None, children__isnull=False).distinct()
+    unwritten = {
+        name: (name, host, *(None for _ in _CHECK_COLUMNS), family, parent)
+        for name, host, family, parent in parents.values_list(
+            "name", "host", "family", "parent__name"
+        )
+    }
+    needed: list[_Row] = []
+    while rows := [unwritten.pop(name) for name in {row[-1] for row in rows} & unwritten.keys()]:
+        needed += rows
+    return needed
 
 
 EXPORTERS: dict[str, Callable[[Team], Iterator[str]]] = {"csv": export_csv, "yaml": export_yaml}

@@ -11,6 +11,7 @@ from portchecks.inventory import maintenance
 from portchecks.inventory.formatting import format_value
 from portchecks.inventory.importing.readers.own_yaml import VERSION, defaults_for
 from portchecks.inventory.models import Check, Profile, Server, Tag, Window
+from portchecks.inventory.parenting import names_of_parents
 from portchecks.inventory.tagging import tags_by_server
 from portchecks.inventory.validation import CHECK_DEFAULTS, CHECK_OPTIONS, Fields
 
@@ -24,8 +25,16 @@ def export_yaml(team: Team) -> Iterator[str]:
         checks[row["server"]][row["port"]] = dict(row)
     # Without this, a team with a longer shortest interval would read the file differently.
     usual = CHECK_DEFAULTS["interval"] if team.usual_interval == CHECK_DEFAULTS["interval"] else 0
+    parent_of = names_of_parents(team.pk)
     servers = [
-        _server(each, tags[each.pk], profiles.get(each.profile_id or 0), checks[each.pk], usual)
+        _server(
+            each,
+            parent_of.get(each.name, ""),
+            tags[each.pk],
+            profiles.get(each.profile_id or 0),
+            checks[each.pk],
+            usual,
+        )
         for each in Server.objects.of(team)
     ]
     sections = {
@@ -53,6 +62,7 @@ def _profile(profile: Profile) -> dict[str, Any]:
 
 def _server(
     server: Server,
+    parent: str,
     tags: list[str],
     profile: Profile | None,
     checks: dict[int, Fields],
@@ -70,6 +80,7 @@ def _server(
         name=server.name,
         host=server.host,
         family="" if server.family == "both" else server.family,
+        parent=parent,
         tags=tags,
         profile=profile.name if profile else "",
         without=sorted(implied.keys() - checks.keys()),

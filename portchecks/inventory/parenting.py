@@ -1,5 +1,6 @@
 """The write path for servers' parents. A parent is no part of a probe, so checks are left alone."""
 
+import sys
 from collections.abc import Container, Iterator, Mapping
 
 from django.db.models import QuerySet
@@ -46,7 +47,8 @@ def move(
 def names_of_parents(team_id: int) -> dict[str, str]:
     """By the name of each server that has one."""
     children = Server.objects.filter(team=team_id, parent__isnull=False)
-    return dict(children.values_list("name", "parent__name"))
+    rows = children.values_list("name", "parent__name").iterator()
+    return {name: sys.intern(parent) for name, parent in rows}  # Many share a parent.
 
 
 def faults(parent_of: Mapping[str, str], moved: Container[str]) -> Iterator[tuple[str, str]]:

@@ -1,12 +1,13 @@
 """Imports a file of checks, all or nothing.
 
-    formats   bytes to entries, by a reader for each format
-    desired   entries to the desired state of each server and port, free of contradictions
-    stored    what the team has of those servers
-    planning  the desired state and what is stored to a `plan`, by the rules in `validation`
-    setup     the same for what only our YAML holds: tags, profiles and windows
-    storing   a plan to the database
-    report    a plan to text
+    formats      bytes to entries, by a reader for each format
+    desired      entries to the desired state of each server and port, free of contradictions
+    stored       what the team has of those servers
+    planning     the desired state and what is stored to a `plan`, by the rules in `validation`
+    setup        the same for what only our YAML holds: tags, profiles and windows
+    reparenting  the same for parents, which tie one server to another
+    storing      a plan to the database
+    report       a plan to text
 
 Only storing holds a lock. No step holds an object for each row: they pass through `packing`.
 """
@@ -24,6 +25,7 @@ from portchecks.inventory.importing.entries import Diagnostics, ImportRefused
 from portchecks.inventory.importing.formats import read_entries
 from portchecks.inventory.importing.plan import Plan
 from portchecks.inventory.importing.planning import make_plan
+from portchecks.inventory.importing.reparenting import plan_parents, store_parents
 from portchecks.inventory.importing.setup import SetupPlan, blank_setup
 from portchecks.inventory.importing.stored import Snapshot
 from portchecks.inventory.importing.storing import Track, store
@@ -57,16 +59,22 @@ def import_file(
         raise ImportRefused.because("The file lists no checks, so pruning would delete them all.")
     rest = SetupPlan(team, setup, diagnostics, prune=prune)
     snapshot = Snapshot.take(team, desired.names, prune=prune)
+    parents = plan_parents(desired, snapshot, diagnostics, prunes_bare=setup.is_whole)
     rows = make_plan(desired.servers, snapshot, diagnostics, prune=prune)
-    plan = rows.as_plan(diagnostics.notes, rest.changes)
+    plan = rows.as_plan(diagnostics.notes, rest.changes, parents)
     if dry_run or plan.is_empty:
         return plan
     try:
         with storage.team_lock(team.pk):
             if (current := Snapshot.take(team, desired.names, prune=prune)) != snapshot:
                 rows = make_plan(desired.servers, current, diagnostics, prune=prune)
+            # The snapshot holds no parents, and someone may have made half a cycle meanwhile.
+            parents = plan_parents(desired, current, diagnostics, prunes_bare=setup.is_whole)
+            if diagnostics.problems:
+                raise ImportRefused(diagnostics.problems)
             store(team, rows, track)
+            store_parents(team, parents)
             rest.store()
     except ValidationError as refusal:  # Someone else changed the team meanwhile.
         raise ImportRefused.because(" ".join(refusal.messages)) from None
-    return rows.as_plan(diagnostics.notes, rest.changes)
+    return rows.as_plan(diagnostics.notes, rest.changes, parents)

@@ -29,18 +29,21 @@ class DesiredServer(NamedTuple):
 
 
 class Desired(NamedTuple):
-    """Both in the order in which the file first names each server."""
+    """Both lists are in the order in which the file first names each server."""
 
     names: PackedList[str]
     servers: PackedList[DesiredServer]
+    has_parents: bool = False  # Whether the file says, of any server, which parent it has or lacks.
 
 
 def desired_state(entries: Iterable[Entry], diagnostics: Diagnostics) -> Desired:
     desired = Desired(PackedList(), PackedList(build=lambda row: DesiredServer(*row)))
+    has_parents = False
     for name, runs in group_on_disk(_runs_by_name(_within_limit(entries), diagnostics)):
         desired.names.append(name)
-        desired.servers.append(tuple(_merge(runs, diagnostics)))
-    return desired
+        desired.servers.append(tuple(server := _merge(runs, diagnostics)))
+        has_parents = has_parents or "parent" in server.fields
+    return Desired(desired.names, desired.servers, has_parents)
 
 
 def _within_limit(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     """Checks on one server. A field that is left out keeps its stored value, or the default."""
 
     line: int | None  # None in a format that has no lines.
-    server: Fields  # `host`, normalised, and perhaps `name` and `family`.
+    server: Fields  # `host`, normalised, and perhaps `name`, `family` and `parent`.
     ports: Sequence[int]
     options: Fields
 

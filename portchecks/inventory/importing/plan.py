@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from portchecks.inventory.importing.entries import Remark
 from portchecks.inventory.importing.packing import PackedList, sort_on_disk
@@ -17,6 +18,14 @@ CheckRow = tuple[int | None, int | None, ServerRow, int, Fields]  # Its server a
 _BLANK_CHECK = {each.attname: each.get_default() for each in Check._meta.concrete_fields}
 
 
+class ParentChange(NamedTuple):
+    """By name. No parent is an empty name."""
+
+    server: str
+    before: str
+    after: str
+
+
 @dataclass
 class Plan:
     """Every check in it has its `server` at hand, so that a preview needs no query."""
@@ -30,6 +39,7 @@ class Plan:
     changed_checks: Sequence[Edit[Check]] = field(default_factory=list)
     pruned_checks: Sequence[Check] = field(default_factory=list)
     unchanged_checks: int = 0
+    parent_changes: Sequence[ParentChange] = ()
 
     @property
     def is_empty(self) -> bool:
@@ -40,6 +50,7 @@ class Plan:
             or self.new_servers
             or self.changed_servers
             or self.setup_changes
+            or self.parent_changes
         )
 
 
@@ -59,7 +70,12 @@ class Rows:
         self.changed_checks = PackedList(build=self._check_edit)
         self.unchanged_checks = 0
 
-    def as_plan(self, notes: list[Remark], setup_changes: Sequence[str]) -> Plan:
+    def as_plan(
+        self,
+        notes: list[Remark],
+        setup_changes: Sequence[str],
+        parent_changes: Sequence[ParentChange],
+    ) -> Plan:
         return Plan(
             notes,
             setup_changes,
@@ -70,6 +86,7 @@ class Rows:
             self.changed_checks,
             self.pruned_checks,
             self.unchanged_checks,
+            parent_changes,
         )
 
     def changed_checks_by_id(self) -> Iterator[Edit[Check]]:

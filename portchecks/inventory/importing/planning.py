@@ -38,11 +38,12 @@ class _Planner:
         self._last_cleaned: Fields = {}
 
     def plan_server(self, desired: DesiredServer, stored: StoredServer | None) -> ServerRow:
+        own = {name: value for name, value in desired.fields.items() if name != "parent"}
         try:
-            fields = validation.clean_server(desired.fields, stored.fields if stored else None)
+            fields = validation.clean_server(own, stored.fields if stored else None)
         except ValidationError as error:
             self._refuse(desired.line, error)
-            return None, None, desired.fields  # Its checks may have faults to report too.
+            return None, None, own  # Its checks may have faults to report too.
         row: ServerRow
         if stored is None:
             row = None, len(self.rows.new_servers), fields

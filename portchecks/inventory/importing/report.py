@@ -22,6 +22,11 @@ def details(plan: Plan, *, most: int | None) -> Iterator[str]:
     yield from _first(most, created, len(plan.new_checks))
     moved = (f"~ {change.row.name}: {_edits(change)}" for change in plan.changed_servers)
     yield from _first(most, moved, len(plan.changed_servers))
+    reparented = (
+        f"~ {server}: parent from {before!r} to {after!r}"
+        for server, before, after in plan.parent_changes
+    )
+    yield from _first(most, reparented, len(plan.parent_changes))
     changed = (f"~ {_check(change.row)}: {_edits(change)}" for change in plan.changed_checks)
     yield from _first(most, changed, len(plan.changed_checks))
     yield from plan.setup_changes
@@ -30,11 +35,12 @@ def details(plan: Plan, *, most: int | None) -> Iterator[str]:
 
 
 def summary(plan: Plan) -> str:
+    parents = f" Parents: {len(plan.parent_changes):,} changed." if plan.parent_changes else ""
     return (
         f"Checks: {len(plan.new_checks):,} created, {len(plan.changed_checks):,} changed, "
         f"{plan.unchanged_checks:,} unchanged, {len(plan.pruned_checks):,} deleted. "
         f"Servers: {len(plan.new_servers):,} created, {len(plan.changed_servers):,} changed, "
-        f"{len(plan.pruned_servers):,} deleted."
+        f"{len(plan.pruned_servers):,} deleted.{parents}"
     )
 
 

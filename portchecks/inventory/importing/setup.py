@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from django.core.exceptions import ValidationError
 from django.forms import model_to_dict
+from django.utils import timezone
 
 from portchecks import bulk
 from portchecks.accounts import audit
@@ -14,6 +15,7 @@ from portchecks.inventory.importing.entries import Diagnostics, Grouping, Setup
 from portchecks.inventory.importing.packing import PackedList, batches
 from portchecks.inventory.models import Check, Profile, Server, Tag, Window
 from portchecks.inventory.validation import Fields
+from portchecks.inventory.window_outlook import doubts
 
 
 def blank_setup(team: Team) -> Setup:
@@ -136,7 +138,10 @@ class SetupPlan:
         stored = {
             each.name: each for each in Window.objects.of(self._team).select_related("server")
         }
+        tags, now = self._tags_of_windows_in_use(), timezone.now()
         for name, (line, fields) in self._setup.windows.items():
+            for doubt in doubts(Window(**fields | {"server": None}), tags, now).values():
+                self._diagnostics.note(line, f"{name}: {doubt}")
             if fields["server"] and not self._stays(fields["server"]):
                 self._diagnostics.problem(line, f"There is no server named {fields['server']}.")
             old = stored.pop(name, None)
@@ -144,6 +149,18 @@ class SetupPlan:
                 self._windows.append((old or Window(), fields))
                 self.changes.append(f"{'~' if old else '+'} window {name}")
         self._drop(list(stored.values()))
+
+    def _tags_of_windows_in_use(self) -> set[str]:
+        """Those that some server will have once the file is imported."""
+        wanted = {fields["tag"] for _, fields in self._setup.windows.values()} - {""}
+        if not wanted:
+            return wanted
+        in_use = {tag for grouping in self._setup.servers for tag in grouping.tags if tag in wanted}
+        if not self._prune:
+            stored = Tag.objects.of(self._team).filter(name__in=wanted - in_use)
+            rows = stored.values_list("name", "server__name").iterator()
+            in_use |= {tag for tag, server in rows if not self._setup.lists(server)}
+        return in_use
 
     def _drop(self, rows: list[Profile] | list[Window] | list[Server]) -> None:
         for row in rows if self._prune else ():

@@ -13,6 +13,7 @@ from monitoring.intervals import parse_interval
 from monitoring.ports import parse_ports
 from portchecks.inventory.importing.entries import Diagnostics, ImportRefused
 from portchecks.inventory.spreadsheets import unguard
+from portchecks.inventory.validation import clean_name
 
 REQUIRED = ("host", "port")
 
@@ -24,6 +25,7 @@ _OTHER_NAMES = {
     "interval": ("check interval", "frequency"),
     "timeout": ("timeout seconds",),
     "family": ("address family",),
+    "parent": ("parent server",),
 }
 _EXPECTED = {"open": "open", "closed": "closed"}
 _FAMILIES = {
@@ -78,6 +80,7 @@ READERS: dict[str, Callable[[str], Any]] = {
     "confirmations": _confirmations,
     "paused": partial(_word, _TRUTHS, "a value for paused. Write true or false"),
     "family": partial(_word, _FAMILIES, "an address family. Write both, ipv4 or ipv6"),
+    "parent": lambda cell: clean_name(unguard(cell)),
 }
 
 

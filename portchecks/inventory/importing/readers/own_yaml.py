@@ -23,6 +23,7 @@ from portchecks.inventory.importing.readers.columns import READERS
 from portchecks.inventory.importing.readers.trees import as_list, line_of, mappings, text_of
 from portchecks.inventory.models import Profile, Server, Window
 from portchecks.inventory.validation import CHECK_DEFAULTS, CHECK_OPTIONS, Fields
+from portchecks.inventory.window_outlook import doubt_of_weekdays
 
 VERSION = 1
 MAX_PROFILES = 1000
@@ -30,7 +31,7 @@ _MAX_LIST_LENGTH = 1000
 KEYS = {
     "file": ("version", "profiles", "servers", "maintenance"),
     "profile": ("name", "open", "closed", "interval"),
-    "server": ("name", "host", "family", "tags", "profile", "without", "checks"),
+    "server": ("name", "host", "family", "parent", "tags", "profile", "without", "checks"),
     "check": ("port", *CHECK_OPTIONS),
     "window": ("name", "server", "tag", "day", "at", "time_zone", "minutes", "repeat", "weekdays"),
 }
@@ -54,7 +55,7 @@ def read(tree: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Iterat
         _require_at_most(MAX_CHECKS_PER_FILE, "servers", setup.servers, item)
     for item in mappings(tree, "maintenance"):
         with _reading("window", item, diagnostics):
-            fields = _window(item)
+            fields = _window(item, diagnostics)
             _add_once(setup.windows, fields["name"], (line_of(item), fields))
         _require_at_most(maintenance.MAX_WINDOWS_PER_TEAM, "windows", setup.windows, item)
 
@@ -102,6 +103,7 @@ def _server(item: dict[str, Any], diagnostics: Diagnostics, setup: Setup) -> Ite
     host = normalise_host(_text(item.get("host")))
     name = validation.clean_name(_text(item.get("name"))) or display_host(host)
     server = {"name": name, "host": host, "family": _value(item, "family", "both")}
+    server["parent"] = validation.clean_name(_text(item.get("parent")))
     profile = validation.clean_name(_text(item.get("profile")))
     if profile and profile not in setup.known_profiles:
         raise ValueError(f"There is no profile named {profile}.")
@@ -136,7 +138,7 @@ def defaults_for(in_profile: tuple[str, int] | None, usual_interval: int) -> Fie
     return CHECK_DEFAULTS | {"expected": expected, "interval": interval}
 
 
-def _window(item: dict[str, Any]) -> Fields:
+def _window(item: dict[str, Any], diagnostics: Diagnostics) -> Fields:
     server = validation.clean_name(_text(item.get("server")))
     window = Window(
         name=_text(item.get("name")),
@@ -152,7 +154,10 @@ def _window(item: dict[str, Any]) -> Fields:
             for day in _list(item.get("weekdays"))
         ],
     )
+    doubts = doubt_of_weekdays(window.repeat, window.weekdays)
     maintenance.clean_window(window)
+    for doubt in doubts.values():
+        diagnostics.note(line_of(item), f"{window.name}: {doubt}")
     return maintenance.fields_of(window)
 
 

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from portchecks.inventory.importing.entries import Diagnostics, Entry, ImportRefused, short_enough
+from portchecks.inventory.importing.packing import PackedList
 from portchecks.inventory.importing.readers.columns import (
     READERS,
     REQUIRED,
@@ -16,7 +17,7 @@ from portchecks.inventory.validation import CHECK_DEFAULTS, SERVER_DEFAULTS, Fie
 
 HEADER_WITHIN_ROWS = 50
 MAX_CELLS_IN_A_ROW = 16_384  # As many as a spreadsheet has columns.
-_EMPTY_CELLS = {**CHECK_DEFAULTS, "server": "", "family": SERVER_DEFAULTS["family"]}
+_EMPTY_CELLS = {**CHECK_DEFAULTS, "server": "", "parent": "", "family": SERVER_DEFAULTS["family"]}
 
 
 class Row(NamedTuple):
@@ -30,6 +31,7 @@ def read_table(rows: Iterator[Row], diagnostics: Diagnostics) -> Iterator[Entry]
     places = locate_columns(header.line, header.cells, diagnostics)
     readers = {column: _cached_reader(column) for column in places}
     width = len(header.cells)
+    checkless = _ChecklessParents(places)
     for line, cells in rows:
         if cells == header.cells or _is_comment(cells):
             continue
@@ -45,8 +47,11 @@ def read_table(rows: Iterator[Row], diagnostics: Diagnostics) -> Iterator[Entry]
                 values[column] = readers[column](cell)
             except ValueError as error:
                 diagnostics.problem(line, str(error))
+        if "parent" in values and checkless.admits(Row(line, cells), values):
+            values["port"] = []
         if entry := _entry(line, values, diagnostics, is_whole=len(values) == len(places)):
             yield entry
+    checkless.refuse_the_childless(diagnostics)
 
 
 def _cached_reader(column: str) -> Callable[[str], Any]:
@@ -59,6 +64,30 @@ def _cached_reader(column: str) -> Callable[[str], Any]:
 
 def too_wide(line: int) -> ImportRefused:
     return ImportRefused.because(f"The row has over {MAX_CELLS_IN_A_ROW:,} cells.", line)
+
+
+class _ChecklessParents:
+    """Only a parent may have a row without a check, since its children's rows need it."""
+
+    def __init__(self, places: dict[str, int]) -> None:
+        self._check_cells = [places[name] for name in ("port", *CHECK_DEFAULTS) if name in places]
+        self._parents = set[str]()
+        self._admitted = PackedList[tuple[int, str]]()
+
+    def admits(self, row: Row, values: Fields) -> bool:
+        """Show it every row. Whether a server is a parent is known only after the last."""
+        self._parents.add(values["parent"])
+        if any(row.cells[at] for at in self._check_cells if at < len(row.cells)):
+            return False
+        if not values.get("server") or not values.get("host") or values["host"].port:
+            return False
+        self._admitted.append((row.line, values["server"]))
+        return True
+
+    def refuse_the_childless(self, diagnostics: Diagnostics) -> None:
+        for line, name in self._admitted:
+            if name not in self._parents:
+                diagnostics.problem(line, "The port is missing.")
 
 
 def _filled(rows: Iterator[Row]) -> Iterator[Row]:
@@ -109,6 +138,5 @@ def _entry(line: int, values: Fields, diagnostics: Diagnostics, *, is_whole: boo
             line, f"The host names port {target.port}, and the port column does not."
         )
     server = {"host": target.host, "name": values.pop("server", "")}
-    if "family" in values:
-        server["family"] = values.pop("family")
+    server |= {column: values.pop(column) for column in ("family", "parent") if column in values}
     return Entry(line, server, ports if is_whole else [], values)

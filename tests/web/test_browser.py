@@ -3,10 +3,12 @@ import threading
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.core.signals import request_started
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from portchecks.accounts.links import first_operator_link
 from portchecks.accounts.models import Team
+from portchecks.alerts.incidents import acknowledging
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
 from tests.support.waiting import wait_for
@@ -15,6 +17,7 @@ PAGES = [
     "/teams/acme/",
     "/teams/acme/servers/add/",
     "/teams/acme/incidents/",
+    "/teams/acme/incidents/acknowledge/",
     "/teams/acme/settings/",
     "/teams/acme/profiles/",
     "/teams/acme/import/",
@@ -121,6 +124,30 @@ def test_a_server_that_is_ticked_before_the_script_arrives_is_selected(browser):
     expect(browser.get_by_text("1 selected")).to_be_visible()
 
 
+def test_ticked_incidents_and_a_typed_note_outlive_a_refresh(browser, live_server, open_incident):
+    server = writes.create_server(team := Team.objects.get(), host="db.acme.test")
+    first, second = writes.create_checks(server, [1, 2])
+    open_incident(first)
+    browser.goto(f"{live_server.url}/teams/acme/incidents/")
+    browser.get_by_label("Select db.acme.test port 1").check()
+    late = open_incident(second)
+    expect(browser.get_by_label("Select db.acme.test port 2")).not_to_be_checked()
+    browser.get_by_role("button", name="Acknowledge").click()
+    expect(browser.get_by_text("Acknowledged db.acme.test port 1, until it ends.")).to_be_visible()
+
+    browser.goto(f"{live_server.url}/incidents/{late.pk}/")
+    browser.get_by_label("Note").fill("Mine too")
+    acknowledging.acknowledge(team, team.incidents.all())
+    browser.get_by_role("button", name="Take back").click()
+    expect(browser.locator("blockquote")).to_have_text("Mine too")
+
+
+def test_a_windows_times_follow_the_form(browser, live_server):
+    browser.goto(f"{live_server.url}/teams/acme/maintenance/add/")
+    browser.get_by_label("Repeat").select_option("daily")
+    expect(browser.locator("#window-preview li")).to_have_count(3)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 375)])
 def test_pages_are_accessible_and_fit(browser, live_server, probed, open_incident, scheme, width):
@@ -128,7 +155,13 @@ def test_pages_are_accessible_and_fit(browser, live_server, probed, open_inciden
     checks = writes.create_checks(server, [22, 80, 443], expected="closed")
     probed(checks[0], "deviating")
     probed(checks[1])
-    incident = open_incident(checks[0])
+    incident = open_incident(checks[0], acknowledged_at=timezone.now(), acknowledged_by="ann")
+    open_incident(checks[2])
+    writes.create_server(server.team, host="web.acme.test", parent=server)
+    server.team.channels.create(kind="slack", name="Chat").failures.create(error="HTTP 500")
+    server.windows.create(
+        team=server.team, first_day="2020-01-01", at="00:00", minutes=1440, repeat="daily"
+    )
     browser.emulate_media(color_scheme=scheme)
     browser.set_viewport_size({"width": width, "height": 800})
     found = {}

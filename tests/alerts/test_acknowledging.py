@@ -147,7 +147,7 @@ def test_one_that_has_run_out_bars_no_other(team, incident, clock):
     acknowledging.acknowledge(team, ALL, until=timezone.now() + HOUR)
     clock.shift(HOUR)
     with person("bob"):
-        assert acknowledging.acknowledge(team, ALL).is_complete
+        assert acknowledging.acknowledge(team, ALL).changed == [incident]
     assert [row[:2] for row in history()[1:]] == [
         ("Portchecks", "expired"),
         ("bob", "acknowledged"),

@@ -23,17 +23,13 @@ class Outcome:
     kept_note: bool  # The note became a comment on those that did not change.
 
     @property
-    def is_complete(self) -> bool:
-        return bool(self.changed) and not self.unchanged and not self.ended
-
-    @property
     def message(self) -> str:
         return " ".join(self._sentences()) or "No incident was chosen."
 
     def _sentences(self) -> Iterator[str]:
         if self.changed and self.changed[0].acknowledged_at:
             yield f"Acknowledged {name_all(self.changed)}, {_until(self.changed)}."
-            yield from what_stops(self.silenced)
+            yield from _what_stops(self.silenced)
         elif self.changed:
             yield f"Took back the acknowledgement of {name_all(self.changed)}."
             yield from _what_resumes(self.silenced)
@@ -46,7 +42,7 @@ class Outcome:
             yield "Your note is kept as a comment."
 
 
-def what_stops(silenced: Silenced) -> Iterator[str]:
+def _what_stops(silenced: Silenced) -> Iterator[str]:
     if silenced.reminding:
         yield f"Reminders stop on {listed(silenced.reminding)}."
     if silenced.delayed:

@@ -92,7 +92,7 @@ class ResponseForm(forms.Form):
                 outcome = acknowledging.renew(team, chosen, note, until, seen)
             case _:
                 outcome = acknowledging.acknowledge(team, chosen, note, until)
-        return messages.SUCCESS if outcome.is_complete else messages.WARNING, outcome.message
+        return messages.SUCCESS if outcome.changed else messages.WARNING, outcome.message
 
 
 def join_ids(ids: Iterable[int]) -> str:

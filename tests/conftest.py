@@ -13,9 +13,9 @@ from monitoring.lanes import PROBE_LANES
 from portchecks.accounts.models import Membership, Team, User
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check
-from tests.support.browser import chromium, new_page
 from portchecks.probing import dispatch, running
 from portchecks.probing.models import Batch
+from tests.support.browser import chromium, new_page
 from tests.support.isolation import POSTGRES
 from tests.support.nameserver import NameServer
 from tests.support.ports import ClosedPort, Listener, SilentPort

@@ -23,6 +23,7 @@ Fields = dict[str, Any]
 
 MAX_LABEL_LENGTH = 100
 MIN_TIMEOUT_SECONDS = 0.1
+_MAX_TYPED_LENGTH = 4096
 SERVER_FIELDS = ("name", "host", "family")
 CHECK_OPTIONS = ("label", "expected", "interval", "timeout", "confirmations", "paused")
 SERVER_DEFAULTS: Fields = {"name": "", "family": Family.BOTH.value}
@@ -156,6 +157,9 @@ def clean_text(text: str | None, field: str, max_length: int) -> str:
 
 
 def _text(text: str | None, noun: str, max_length: int) -> str:
+    # Normalising a long run of accents takes quadratic time.
+    if len(text or "") > max(_MAX_TYPED_LENGTH, 2 * max_length):
+        raise ValueError(f"A {noun} has at most {max_length} characters.")
     text = _INVISIBLE.sub("", text or "").strip()
     if _CONTROL.search(text):
         raise ValueError(f"A {noun} cannot hold line breaks, tabs or other control characters.")

@@ -84,6 +84,9 @@ class World:
     def acknowledge(self):
         acknowledging.acknowledge(self.team, self.chance.choice(self.checks).incidents.all())
 
+    def take_back(self):
+        acknowledging.take_back(self.team, self.chance.choice(self.checks).incidents.all())
+
     def open_a_window(self):
         server = self.chance.choice([self.router, self.db, None])
         minutes, start = (
@@ -290,6 +293,7 @@ STEPS = {
     World.open_a_window: 2,
     World.delete_a_window: 1,
     World.acknowledge: 2,
+    World.take_back: 1,
     World.pause_or_resume: 1,
     World.edit_a_channel: 3,
     World.break_or_mend_a_channel: 3,

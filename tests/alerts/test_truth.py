@@ -1,8 +1,10 @@
 """Each recipient hears the difference between what they were last told and what is true."""
 
 import json
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from portchecks.accounts.models import Membership, User
 from portchecks.alerts.channel_writes import save_channel
@@ -281,6 +283,31 @@ def test_a_notify_only_channel_has_no_link_to_acknowledge(recorder, check, liste
     recorder.deviate(check)
     wait()
     assert b"cknowledge" not in receiver.requests[0].body
+
+
+def test_a_viewers_mail_has_no_link_to_acknowledge(recorder, team, check, wait, smtp):
+    team.memberships.create(user=User.objects.create_user("viewer@acme.test"), role="viewer")
+    recorder.deviate(check)
+    wait()
+    assert {each["To"]: "Acknowledge" in text_of(each) for each in smtp.messages} == {
+        "owner@acme.test": True,
+        "viewer@acme.test": False,
+    }
+
+
+def test_a_webhook_hears_that_an_acknowledgement_ended_and_the_escalation_goes_on(
+    recorder, team, check, listen, said, wait
+):
+    listen("webhook")
+    listen("slack", delay_minutes=5)
+    recorder.deviate(check)
+    wait()
+    until = timezone.now() + timedelta(minutes=20)
+    acknowledging.acknowledge(team, Incident.objects.all(), until=until)
+    wait(19 * 60)
+    assert said() == ["Down", "Acknowledged"]
+    wait(3 * 60)
+    assert sorted(said()) == ["Down", "No longer acknowledged"]
 
 
 def test_a_channel_is_failing_until_a_message_gets_through(recorder, check, listen, receiver, wait):

@@ -7,8 +7,8 @@ from rest_framework.test import APIClient
 from portchecks.accounts.models import ActorKind, Token
 from portchecks.accounts.tokens import create_token
 from portchecks.alerts.channel_writes import save_channel
+from portchecks.alerts.delivery.routing import ensure_members_channels
 from portchecks.alerts.models import Channel
-from portchecks.alerts.routing import ensure_members_channels
 from portchecks.inventory import profiles, writes
 from portchecks.sweeps.models import Routine
 

@@ -160,3 +160,9 @@ def test_deleting(server, check):
     writes.delete_server(server)
     assert not any(model.objects.exists() for model in (Server, Check, CheckState, Schedule))
     assert "deleted" in refused(writes.update_check, check, label="late")["__all__"]
+
+
+def test_a_huge_name_is_refused_before_it_is_normalised(team):
+    """In quadratic time, this would never end."""
+    with pytest.raises(ValidationError, match="at most 253"):
+        writes.create_server(team, host="127.0.0.1", name="a" + "\u0315\u0300" * 2_000_000)

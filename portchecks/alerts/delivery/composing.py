@@ -7,7 +7,7 @@ from itertools import chain
 from django.conf import settings
 from django.urls import reverse
 
-from portchecks.accounts.models import User
+from portchecks.accounts.models import Role, User
 from portchecks.alerts import links
 from portchecks.alerts.channels import KINDS
 from portchecks.alerts.channels.message import Item, Message
@@ -24,7 +24,8 @@ def message_for(outgoing: Outgoing) -> Message:
     needs_someone = any(
         not (row.incident.resolved_at or row.incident.acknowledged_at) for row in rows
     )
-    can_acknowledge = needs_someone and not channel.notify_only
+    viewers = channel.team.memberships.filter(user__email=recipient.member, role=Role.VIEWER)
+    can_acknowledge = needs_someone and not channel.notify_only and not viewers.exists()
     zones = User.objects.filter(email=recipient.member).values_list("time_zone", flat=True)
     items = sorted(_items(outgoing), key=lambda item: item.at)
     return Message(

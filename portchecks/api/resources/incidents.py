@@ -1,10 +1,7 @@
-from typing import cast
-
 import django_filters
 from django.db import transaction
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from django_filters.rest_framework import DjangoFilterBackend
 from django_filters.widgets import BooleanWidget
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, viewsets
@@ -49,21 +46,9 @@ class IncidentFilterSet(django_filters.FilterSet):
     ) -> QuerySet[Incident]:
         return IncidentFilter.from_query({name: str(value)}).narrow(incidents)
 
-    def filter_queryset(self, incidents: QuerySet[Incident]) -> QuerySet[Incident]:
-        """A value that makes no sense matches nothing."""
-        given = [name for name in self.filters if self.data.get(name)]
-        if any(self.form.cleaned_data.get(name) is None for name in given):
-            return incidents.none()
-        return cast(QuerySet[Incident], super().filter_queryset(incidents))
-
-
-class _NeverRefuses(DjangoFilterBackend):
-    raise_exception = False
-
 
 class Incidents(TeamView, viewsets.ReadOnlyModelViewSet):
     serializer_class = IncidentSerializer
-    filter_backends = (_NeverRefuses,)
     filterset_class = IncidentFilterSet
     lookup_value_regex = Resource.lookup_value_regex
 

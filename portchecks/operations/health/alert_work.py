@@ -60,12 +60,12 @@ def _dead_mail_server() -> Iterator[str]:
 
 
 def _unfinished_mail(now: datetime) -> Iterator[str]:
-    """An attempt that outlasts its task is never counted, so its row would look busy for ever."""
+    """Such a row is neither due nor failing, so nothing else would show it."""
     mail_kinds = [name for name, kind in KINDS.items() if kind.is_mail]
     held = outbox.waiting().filter(channel__kind__in=mail_kinds, attempts=0).exclude(lease=None)
     first = held.aggregate(first=Min("first_attempt_at"))["first"]
     if first and (seconds := (now - first).total_seconds()) > _UNFINISHED_SECONDS:
         yield (
             f"Mail does not finish: the first attempt at one began {span(seconds)} ago, and none "
-            "has an outcome. A slow mail server does that, and may deliver it more than once."
+            "has an outcome. The mail server is slow, and alerts are late."
         )

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from monitoring.formatting import counted
 from portchecks.accounts import audit, vault
-from portchecks.alerts import upkeep
+from portchecks.alerts.delivery import channel_health
 from portchecks.alerts.models import Channel
 
 _KEY_LOST = "The operator has lost the key that its settings were stored with. Enter them again."
@@ -71,8 +71,8 @@ def give_up(unreadable: Unreadable) -> list[str]:
     A channel keeps its encrypted settings, in case the key turns up.
     """
     for channel in Channel.objects.filter(pk__in=unreadable.channels).select_related("team"):
-        upkeep.note_error(channel, _KEY_LOST)
-        upkeep.disable(channel)
+        channel_health.note_error(channel, _KEY_LOST)
+        channel_health.disable(channel)
     authenticators = Authenticator.objects.filter(pk__in=unreadable.second_factors)
     people = sorted(set(authenticators.values_list("user__email", flat=True)))
     authenticators.delete()

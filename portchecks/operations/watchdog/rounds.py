@@ -8,8 +8,8 @@ from django.db.models import Q
 from monitoring.clock import now_ms
 from portchecks.operations.health import LaneHealth, lane_health
 from portchecks.operations.models import Alarm, WatchdogState
-from portchecks.operations.watchdog.silent_workers import record_silent_workers
 from portchecks.operations.watchdog import heartbeat, notices, records
+from portchecks.operations.watchdog.silent_workers import record_silent_workers
 
 logger = logging.getLogger(__name__)
 

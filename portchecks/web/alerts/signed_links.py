@@ -11,7 +11,6 @@ from django.views.decorators.csrf import csrf_exempt
 from portchecks.accounts import audit
 from portchecks.accounts.models import ActorKind, Membership, Role
 from portchecks.alerts import channel_writes, links
-from portchecks.alerts.delivery.recipients import reason_to_skip
 from portchecks.alerts.incidents.silencing import silenced_channels
 from portchecks.alerts.models import Channel, Delivery, Incident
 from portchecks.alerts.models.channel import MEMBERS

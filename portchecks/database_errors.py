@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
 
-from django.db import DatabaseError, InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
 
 class Outage(Enum):
@@ -70,11 +70,11 @@ def is_lost_race(error: BaseException | None) -> bool:
 
 @contextmanager
 def skipped_in_outage() -> Iterator[None]:
-    """For a step that the caller can do without. Use it outside any transaction."""
+    """For a step that the caller can do without. A transaction cannot go on after it."""
     try:
         yield
     except DatabaseError as error:
-        if not outage_of(error):
+        if not outage_of(error) or connection.in_atomic_block:
             raise
 
 

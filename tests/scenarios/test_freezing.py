@@ -44,6 +44,8 @@ def test_nothing_that_lives_is_called_dead(install, listener, silent_port, part,
         for process in frozen:
             process.suspend()
         time.sleep(MINUTELY.hard_time_limit + 15)
+        assert "monitor" not in stack.log(LANE)  # Or another would have taken its place.
+        assert frozen[0].status() == psutil.STATUS_STOPPED
         assert diagnosis in said()
     finally:
         for process in frozen:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from django.db import OperationalError, connection
+from django.db import ProgrammingError, connection
 
 from config.settings.environment import kept_secret
 
@@ -34,11 +34,11 @@ def test_error_pages(member):
 
 
 def test_the_500_page_needs_no_database(member):
-    def unreachable(*_):
-        raise OperationalError("connection refused")
+    def broken(*_):
+        raise ProgrammingError("no such table")
 
     member.raise_request_exception = False
-    with connection.execute_wrapper(unreachable):
+    with connection.execute_wrapper(broken):
         response = member.get("/teams/acme/")
     assert (response.status_code, "Something went wrong" in response.text) == (500, True)
 

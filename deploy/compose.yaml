@@ -28,7 +28,7 @@ services:
     <<: *portchecks
     command: uvicorn config.asgi:application --host 0.0.0.0 --port 8000 --lifespan off --no-access-log --timeout-graceful-shutdown 2
     ports: ["127.0.0.1:8000:8000"]
-    mem_limit: 1g
+    mem_limit: 1536m  # Itself, and the two processes that may be reading large imports.
 
   beat:
     <<: *portchecks

@@ -57,7 +57,6 @@ MOVED = {
     "portchecks.inventory.bulk": "portchecks.bulk",
     "portchecks.inventory.importing.entries:Findings": "Diagnostics",
     "portchecks.inventory.importing.wishes": "portchecks.inventory.importing.desired",
-    "portchecks.inventory.importing.wishes:CheckWish": "DesiredCheck",
     "portchecks.inventory.importing.wishes:ServerWish": "DesiredServer",
     "portchecks.inventory.importing.wishes:gather_wishes": "desired_state",
     "portchecks.inventory.management.commands.probe_now": (

@@ -77,7 +77,7 @@ def test_a_deleted_channel_does_not_come_back(add):
 
 def test_a_new_delay_frees_what_the_old_one_held(add, add_row, later):
     channel = add("slack", delay_minutes=5)
-    add_row(channel, held_until=later)
+    add_row(channel, hold="delay", held_until=later)
     save_channel(channel, delay_minutes=5, name="New")
     assert column(channel, "held_until") == [later]
     save_channel(channel, delay_minutes=1)
@@ -118,9 +118,7 @@ def test_only_a_new_audience_knows_nothing(
     channel = add(kind)
     channel.settings = services.settings_for(kind, receiver.url)  # Without the later settings.
     channel.save()
-    channel.notices.create(
-        incident=incident, announced=incident, thread=uuid.uuid4(), told_at=timezone.now()
-    )
+    channel.notices.create(incident=incident, told_at=timezone.now())
     channel.failures.create(error="HTTP 500")
     if "url" in settings:
         settings = {"url": settings["url"].format(f"127.0.0.1:{receiver.port}")}

@@ -17,7 +17,10 @@ def test_the_first_acknowledgement_stands(api, url, audited):
     incident = Incident.objects.get()
     assert (incident.acknowledged_by, incident.resolved_at) == ("CI", None)
     assert incident.acknowledged_at
-    assert audited() == [("CI acknowledged 1 incident", {}, {"note": "On it"})]
+    assert audited() == [
+        ("CI acknowledged 1 incident", {}, {"note": "On it", "until": "the incident ends"}),
+        ("CI commented on 1 incident", {}, {"comment": "Me too"}),
+    ]
 
 
 def test_expecting_it_changes_the_check_and_ends_the_incident(api, url, audited):
@@ -29,8 +32,10 @@ def test_expecting_it_changes_the_check_and_ends_the_incident(api, url, audited)
     ]
 
 
-def test_a_long_note_is_refused(refusal, url):
-    assert refusal("post", f"{url}acknowledge/", {"note": "x" * 501}).startswith("note: ")
+def test_a_long_note_is_refused(api, refusal, url):
+    assert refusal("post", f"{url}acknowledge/", {"note": "x" * 2001}).startswith("note: ")
+    api.post(f"{url}acknowledge/", {"note": "x" * 2000})
+    assert Incident.objects.get().comments.get().text == "x" * 2000
 
 
 @pytest.mark.parametrize("state", [{"resolved_at": "2025-01-01T00:00Z"}, {"kind": "uncheckable"}])

@@ -23,8 +23,8 @@ def test_filters(api, rows):
     assert count("open=true&tag=") == 1
     for query in ("tag=dev", "state=ended", "acknowledged=true", "kind=exposure", "open=false"):
         assert count(query) == 0, query
-    for name in ("tag", "server", "check", "kind", "state", "acknowledged", "open"):
-        assert count(f"{name}=x%00") == 0, name
+    for name in ("tag", "server", "check", "kind", "state"):
+        assert api.get(f"{INCIDENTS}?{name}=x%00").status_code == 400, name
 
 
 def test_acknowledge_renew_and_take_back(api, url, rows, team, clock):

@@ -19,3 +19,4 @@ def test_probing_resumes_and_no_alert_is_lost_or_false(faults):
             rig.play(fault, chance)
         mail = rig.count_mail()
     assert (mail["due"], mail["lost"], mail["false"]) == (len(faults), 0, 0)
+    assert not rig.stops["silent"]

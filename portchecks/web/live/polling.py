@@ -11,6 +11,7 @@ from django.utils import timezone
 from monitoring.clock import now_ms
 from portchecks.accounts.models import Activity, Membership
 from portchecks.inventory.models import CheckState
+from portchecks.operations import watchdog
 from portchecks.operations.models import Alarm
 from portchecks.probing.models import Throttle
 
@@ -36,6 +37,8 @@ class Versions:
         stamps = dict(Activity.objects.filter(team__in=team_ids).values_list("team", "stamp"))
         alarms = Alarm.objects.filter(healthy=False, is_contained=False)
         lanes = sorted(alarms.values_list("pk", flat=True))
+        if watchdog.current_outage():
+            lanes.append("outage")
         limits = defaultdict(set)
         throttles = Throttle.objects.current().filter(team_id__in=team_ids)
         for team, limit in throttles.values_list("team_id", "limit"):

@@ -8,6 +8,8 @@ from django.test import Client
 
 from portchecks.accounts.activity import touch
 from portchecks.accounts.models import Activity
+from portchecks.database_errors import Outage
+from portchecks.operations import watchdog
 from portchecks.web.live import hub
 from portchecks.web.live.polling import Subscriber
 
@@ -116,7 +118,7 @@ def test_one_poll_serves_many_streams(process, owner, team, monkeypatch):
     monkeypatch.setattr(hub, "POLL_SECONDS", 3600)
     process.open(*(sign_in(owner, team) for _ in range(30)))
     # Asked in that thread, so that it comes after any poll that is still queued.
-    assert process.in_hubs_thread(lambda: (process.polls, len(process.queries))) == (1, 5)
+    assert process.in_hubs_thread(lambda: (process.polls, len(process.queries))) == (1, 6)
 
 
 def test_news_goes_to_each_tab_of_the_changed_team_only(process, ours, theirs):
@@ -125,6 +127,13 @@ def test_news_goes_to_each_tab_of_the_changed_team_only(process, ours, theirs):
     process.run_until(lambda: len(tabs[0].news) > 1)
     process.run_a_few_polls()
     assert [len(tab.news) for tab in tabs] == [2, 2, 1]
+
+
+def test_every_team_hears_of_an_outage_that_cannot_be_written(process, ours, theirs, monkeypatch):
+    tabs = process.open(ours, theirs)
+    monkeypatch.setattr(watchdog, "current_outage", lambda: Outage.READ_ONLY)
+    process.run_until(lambda: all(len(tab.news) > 1 for tab in tabs))
+    assert [len(tab.news) for tab in tabs] == [2, 2]
 
 
 def test_a_quiet_stream_is_pinged_and_still_gets_news(process, ours, monkeypatch):

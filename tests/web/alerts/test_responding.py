@@ -93,8 +93,8 @@ def test_all_on_a_server_means_those_that_were_shown(member, incident, another):
     assert acknowledged() == [1, 5432]
 
 
-def test_the_timeline_has_every_response_as_text(clock, member, incident):
-    clock.shift(1)
+def test_the_timeline_has_every_response_as_text(member, incident, clock):
+    Incident.objects.update(first_seen_at=timezone.now(), opened_at=timezone.now())
     Incident.objects.update(acknowledged_at=timezone.now(), acknowledged_by="ann", note="Old")
     url = f"/incidents/{incident.pk}/"
     assert member.get(url).context["steps"][-1].quote == "Old"

@@ -1,9 +1,10 @@
-import select
 import socket
 import threading
 import time
 from contextlib import suppress
 from socketserver import BaseRequestHandler, ThreadingTCPServer
+
+from tests.support.relay import relay
 
 
 class SlowMailProxy(ThreadingTCPServer):
@@ -29,11 +30,6 @@ class SlowMailProxy(ThreadingTCPServer):
 class _Relay(BaseRequestHandler):
     def handle(self):
         with suppress(OSError), socket.create_connection(self.server.target) as smtp:
-            other_end = {smtp: self.request, self.request: smtp}
-            while True:
-                source = select.select(other_end, [], [])[0][0]
-                if source is smtp:
-                    time.sleep(self.server.delay)
-                if not (data := source.recv(65_536)):
-                    return
-                other_end[source].sendall(data)
+            relay(
+                smtp, self.request, lambda end: time.sleep(self.server.delay if end is smtp else 0)
+            )

@@ -41,9 +41,10 @@ class NameServer:
         self._socket.close()
 
     def _serve(self):
-        held = []
+        held, queries = [], select.poll()
+        queries.register(self._socket, select.POLLIN)
         while not self._stopping:
-            if select.select([self._socket], [], [], 0.02)[0]:
+            if queries.poll(20):
                 query, client = self._socket.recvfrom(1500)
                 name, reply = self._answer(query)
                 heapq.heappush(held, (time.monotonic() + self.delays.get(name, 0), reply, client))

@@ -1,10 +1,10 @@
-import select
 import socket
 from base64 import b64encode
 from http.client import parse_headers
 from urllib.parse import urlsplit
 
 from tests.support.loopback import LoopbackServer
+from tests.support.relay import relay
 
 
 class ProxyServer(LoopbackServer):
@@ -37,12 +37,4 @@ class ProxyServer(LoopbackServer):
                 del headers["Proxy-Authorization"]
                 lines = [f"{method} {url.path} HTTP/1.1", *map(": ".join, headers.items()), "", ""]
                 onward.sendall("\r\n".join(lines).encode() + body)
-            _relay(connection, onward)
-
-
-def _relay(one, other):
-    while True:
-        for source in select.select([one, other], [], [])[0]:
-            if not (data := source.recv(65536)):
-                return
-            (other if source is one else one).sendall(data)
+            relay(connection, onward)

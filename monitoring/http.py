@@ -78,6 +78,16 @@ class Reply(NamedTuple):
         return f"HTTP {self.status} {http.client.responses.get(self.status, '')}".strip()
 
 
+class _FinalResponse(http.client.HTTPResponse):
+    """Of the interim replies, http.client passes over only 100."""
+
+    def begin(self) -> None:
+        super().begin()
+        while http.HTTPStatus.PROCESSING <= self.status < http.HTTPStatus.OK:
+            self.headers = None  # type: ignore[assignment]  # Or it would not read again.
+            super().begin()
+
+
 @dataclass(frozen=True)
 class Client:
     policy: NetworkPolicy
@@ -179,6 +189,7 @@ class Client:
         deadline: float,
     ) -> Reply:
         connection = http.client.HTTPConnection(url.host, url.port)
+        connection.response_class = _FinalResponse
         connection.default_port = _PORTS["https" if url.is_secure else "http"]
         with plain, plain.dup() as handle, closing(connection), _cut_after(_left(deadline), handle):
             with self._explained(url.host, deadline):

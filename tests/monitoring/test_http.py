@@ -87,3 +87,11 @@ def test_a_password_that_breaks_the_url_is_not_repeated(password):
     with pytest.raises(ValueError, match="Percent-encode") as failure:
         Url.parse(f"https://ann:{password}@hooks.test/")
     assert "hunter2" not in str(failure.value)
+
+
+def test_interim_replies_are_passed_over(get):
+    interim = b"HTTP/1.1 102 Processing\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n"
+    with RawServer(interim + b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok") as server:
+        assert get(server.url) == (200, {"content-length": "2"}, b"ok")
+    with RawServer(interim) as server, pytest.raises(Unanswered):
+        get(server.url)

@@ -134,3 +134,11 @@ def test_a_topics_url_drops_no_stored_password():
     assert clean("ntfy", {"topic": "ntfy.test/new"}, stored) == stored | {"topic": "new"}
     with pytest.raises(ValidationError, match="another server"):
         clean("ntfy", {"topic": "other.test/new"}, stored)
+
+
+def test_the_path_of_a_stored_server_never_becomes_the_topic():
+    stored = NTFY | {"server": "https://ann:old@a.test/ntfy"}
+    same_place = {"server": "https://ann:new@a.test/ntfy"}
+    assert clean("ntfy", same_place, stored) == stored | same_place
+    with pytest.raises(ValidationError, match="Enter the topic again"):
+        clean("ntfy", {"server": "b.test/ntfy/"}, stored)

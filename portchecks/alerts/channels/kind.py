@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 
@@ -119,6 +120,8 @@ class Kind:
         for setting in self.settings:
             if not (setting.take_apart and entered.get(setting.name)):
                 continue
+            if _has_same_path(entered[setting.name], old.get(setting.name, "")):
+                continue  # It is where a reverse proxy serves the service, and holds no setting.
             try:
                 parts = setting.take_apart(entered[setting.name], entered)
                 for other in self.settings:
@@ -166,6 +169,11 @@ def _reconciled(setting: Setting, part: str, entered: Settings, old: Settings) -
     if _place(known) != _place(part):
         raise ValueError(f"It names another {setting.label} than the one that is entered.")
     return part if _has_password(part) else known
+
+
+def _has_same_path(text: str, stored_url: str) -> bool:
+    path = urlsplit(stored_url).path.rstrip("/") if "://" in stored_url else ""
+    return bool(path) and text.split("://")[-1].rstrip("/").partition("/")[2] == path[1:]
 
 
 def _has_password(value: str) -> bool:

@@ -13,6 +13,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from portchecks.accounts import audit, vault
+from portchecks.accounts.activity import touch
 from portchecks.alerts import links
 from portchecks.alerts.channels import KINDS
 from portchecks.alerts.channels.failures import Moved, Refused, TryAgain
@@ -44,6 +45,8 @@ def save_channel(
         stored = _lock(channel)
         old = readable_settings(stored) if stored else {}
         vars(channel).update(changes, review_at=None)
+        if channel.enabled:
+            channel.tell_owners_at = None  # That it is disabled would no longer be true.
         _clean(channel)
         kind = KINDS[channel.kind]
         new = kind.clean(settings or {}, old)
@@ -198,6 +201,7 @@ def _note_test(channel: Channel, member: str, error: str) -> None:
     """It says nothing of settings that were saved while it was under way."""
     if not _unedited(channel).select_for_update(no_key=True).first():
         return
+    touch(channel.team_id)
     member = member if channel.kind == MEMBERS else ""
     if error:
         _note_error(channel, error)

@@ -8,7 +8,9 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
+from portchecks.accounts.models import Activity
 from portchecks.alerts.channel_writes import save_channel, send_test
+from portchecks.alerts.delivery import channel_health
 from portchecks.alerts.models import Channel
 from tests.alerts import services
 
@@ -66,6 +68,14 @@ def test_a_stale_row_undoes_nothing_that_a_worker_wrote(add, later):
     Channel.objects.update(review_at=later, **written)
     save_channel(channel, name="New")
     assert Channel.objects.filter(name="New", review_at=None, **written).exists()
+
+
+def test_owners_do_not_hear_that_an_enabled_channel_is_disabled(add, heard):
+    channel = add("slack")
+    channel_health.disable(channel)
+    save_channel(channel, enabled=True)
+    channel_health.tell_owners()
+    assert heard() == []
 
 
 def test_a_deleted_channel_does_not_come_back(add):
@@ -138,6 +148,16 @@ def test_a_test_sets_and_clears_the_failure(add, receiver, clock):
     receiver.answer = lambda _: (200, "ok")
     assert send_test(channel, OWNER) == (True, "HTTP 200 OK")
     assert not channel.failures.exists()
+
+
+def test_open_dashboards_learn_of_a_test(add, receiver, django_capture_on_commit_callbacks):
+    channel = add("slack")
+    for status in (500, 200):
+        receiver.answer = lambda _, status=status: (status, "")
+        before = Activity.objects.get(team=channel.team).stamp
+        with django_capture_on_commit_callbacks(execute=True):
+            send_test(channel, OWNER)
+        assert Activity.objects.get(team=channel.team).stamp != before
 
 
 def test_a_test_clears_only_its_own_member(members, smtp):

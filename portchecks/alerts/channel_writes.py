@@ -71,6 +71,15 @@ def save_channel(
     return channel
 
 
+def refuse_twin(channel: Channel) -> None:
+    """Call it in the transaction that saved the channel, which still holds the team's lock."""
+    destination = KINDS[channel.kind].destination
+    own = model_to_dict(channel, FIELDS), destination(channel.settings)
+    for other in Channel.objects.of(channel.team).filter(kind=channel.kind).exclude(pk=channel.pk):
+        if (model_to_dict(other, FIELDS), destination(readable_settings(other))) == own:
+            raise refusal(NON_FIELD_ERRORS, f"The team already has this very channel: {other}.")
+
+
 @transaction.atomic
 def delete_channel(channel: Channel) -> None:
     if channel.kind == MEMBERS:

@@ -19,6 +19,7 @@ from portchecks.alerts.models import Channel
 from portchecks.alerts.models.channel import MEMBERS
 from portchecks.database_errors import skipped_in_outage
 from portchecks.web.access import get_own, get_team, person
+from portchecks.web.alerts.edit_form import EditForm
 from portchecks.web.fields import VERBATIM, TagsField
 from portchecks.web.forms import form_page, submitted, writing
 
@@ -33,7 +34,7 @@ class SettingField(forms.CharField):
         return hide_credentials(data, FORGOTTEN) if len(data) <= MAX_SETTING_LENGTH else ""
 
 
-class ChannelForm(forms.Form):
+class ChannelForm(EditForm):
     name = forms.CharField(required=False, help_text="Optional. Such as On call.")
     scope = forms.ChoiceField(label="Gets", choices=Channel.Scope.choices)
     tags = TagsField("Optional. Only servers with one of these tags.")
@@ -141,6 +142,8 @@ def _edit(request: HttpRequest, channel: Channel, title: str) -> HttpResponse:
         has_new_secret = channel.kind == "webhook" and not form.initial["secret"]
         with writing(form):
             channel_writes.save_channel(channel, form.settings(), **fields)
+            if is_new:  # A form that is sent twice would double every alert.
+                channel_writes.refuse_twin(channel)
         if not form.errors:
             if has_new_secret:
                 secret = channel.settings["secret"]
@@ -149,9 +152,14 @@ def _edit(request: HttpRequest, channel: Channel, title: str) -> HttpResponse:
             messages.success(request, f"Saved {channel}.")
             if not channel.confirmed:
                 messages.warning(request, "The address gets no alerts until it agrees to them.")
+            if not channel.enabled:
+                messages.warning(request, "The channel is disabled, so it gets no alerts.")
             return redirect(back)
     if form.errors:
         form.ask_for_passwords()
     deletable = not is_new and channel.kind != MEMBERS
     delete_url = reverse("delete_channel", args=[channel.pk]) if deletable else ""
-    return form_page(request, channel.team, title, back, form=form, delete_url=delete_url)
+    hidden = [] if is_new else form.hidden()
+    return form_page(
+        request, channel.team, title, back, form=form, hidden=hidden, delete_url=delete_url
+    )

@@ -12,6 +12,7 @@ from monitoring.recurrence import Repeat
 from portchecks.accounts.models.people import time_zones
 from portchecks.inventory import maintenance, window_outlook
 from portchecks.inventory.models import Tag, Window
+from portchecks.web.alerts.edit_form import EditForm
 from portchecks.web.fields import ServerField
 
 _START = ("first_day", "at", "time_zone", "repeat")
@@ -25,7 +26,7 @@ class Preview(NamedTuple):
     doubts: list[str]
 
 
-class WindowForm(forms.Form):
+class WindowForm(EditForm):
     name = forms.CharField(help_text="Such as Patch night.")
     server = ServerField()
     tag = forms.CharField(
@@ -51,7 +52,7 @@ class WindowForm(forms.Form):
         self.window = window
 
     def clean(self) -> dict[str, Any]:
-        fields = self.cleaned_data
+        fields = super().clean()
         if not (draft := self._draft(fields)):
             return fields
         refused = window_outlook.doubt_of_weekdays(fields["repeat"], fields["weekdays"])

@@ -83,6 +83,7 @@ def _edit(request: HttpRequest, window: Window, title: str) -> HttpResponse:
         back,
         template="alerts/window_form.html",
         form=form,
+        hidden=form.hidden() if window.pk else [],
         preview=form.preview(),
         delete_url=delete_url,
     )

@@ -85,3 +85,35 @@ def test_a_failing_channel_says_so(client, ntfy):
     page = client.get("/teams/acme/channels/").text
     assert "Failing" in page
     assert "550 &lt;b&gt;Full" in page
+
+
+def test_a_form_that_is_sent_twice_adds_one_channel(client, team):
+    url, form = "/teams/acme/channels/add/webhook/", FORM | {"url": "https://a.test/hook"}
+    client.post(url, form)
+    assert "already has this very channel" in client.post(url, form).text
+    assert team.channels.filter(kind="webhook").count() == 1
+    client.post(url, form | {"delay_minutes": 10})
+    client.post(url, form | {"url": "https://a.test/other"})
+    assert team.channels.filter(kind="webhook").count() == 3
+
+
+def test_saving_a_disabled_channel_says_that_it_gets_nothing(client, ntfy):
+    url = f"/channels/{ntfy.pk}/"
+    form = as_shown(client.get(url)) | {"token": "tk_2"}
+    assert "gets no alerts" not in client.post(url, form, follow=True).text
+    assert "gets no alerts" in client.post(url, form | {"enabled": ""}, follow=True).text
+
+
+def test_an_old_page_undoes_no_change_unasked(client, ntfy):
+    url = f"/channels/{ntfy.pk}/"
+    page = client.get(url)
+    form = as_shown(page) | dict(page.context.get("hidden", ())) | {"name": "Mine"}
+    save_channel(ntfy, notify_only=True, tags=["prod"])
+    page = client.post(url, form)
+    assert Channel.objects.get(pk=ntfy.pk).notify_only
+    assert set(page.context["form"].errors) == {"notify_only", "tags"}
+    assert "It is now prod." in page.text
+    form |= dict(page.context["hidden"])
+    for _ in range(2):
+        assert client.post(url, form).status_code == 302
+    assert Channel.objects.filter(name="Mine", notify_only=False).exists()

@@ -67,3 +67,15 @@ def test_what_changed_meanwhile(team, server):
     maintenance.delete_window(theirs)
     with pytest.raises(ValidationError, match="window has been deleted"):
         maintenance.save_window(mine, minutes=6)
+
+
+def test_an_old_page_undoes_no_change_unasked(member, team, server):
+    member.post(ADD, FORM)
+    window = Window.objects.get()
+    url = f"/maintenance/{window.pk}/"
+    form = FORM | dict(member.get(url).context.get("hidden", ())) | {"name": "Mine"}
+    maintenance.save_window(window, server=server, minutes=90)
+    page = member.post(url, form)
+    assert Window.objects.get().server == server
+    assert set(page.context["form"].errors) == {"server", "minutes"}
+    assert member.post(url, form | {"server": server.name, "minutes": 90}).status_code == 302

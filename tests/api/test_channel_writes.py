@@ -100,3 +100,11 @@ def test_who_may_write(statuses, url, receiver):
     assert statuses("post", f"{url}test/") == [401, 403, 404, 200]
     assert len(receiver.requests) == 1
     assert statuses("delete", url) == [401, 403, 404, 204]
+
+
+def test_a_test_never_goes_to_a_deactivated_owner(api, team, owner, outsider, mailoutbox):
+    team.memberships.create(user=outsider, role="owner")
+    [members] = api.get(URL).json()["results"]
+    type(owner).objects.filter(pk=owner.pk).update(is_active=False)
+    api.post(f"{URL}{members['id']}/test/")
+    assert [mail.to for mail in mailoutbox] == [[outsider.email]]

@@ -88,7 +88,7 @@ class Channels(Resource):
     @action(["post"], detail=True)
     def test(self, request: Request, pk: str) -> Response:
         """Send a test. On the members' channel it goes to one owner."""
-        owners = self.team.memberships.filter(role=Role.OWNER).order_by("pk")
+        owners = self.team.memberships.filter(role=Role.OWNER, user__is_active=True).order_by("pk")
         owner = owners.values_list("user__email", flat=True).first() or ""
         sent, answer = channel_writes.send_test(self.get_object(), owner)
         return Response({"sent": sent, "answer": answer})

@@ -27,12 +27,12 @@ def acknowledge(request: HttpRequest, token: str) -> HttpResponse:
     first = rows.select_related("team", "channel").first()
     if not first or not first.channel:
         raise Http404
-    why_not = _why_read_only(first.channel, first.recipient)
+    read_only_reason = _read_only_reason(first.channel, first.recipient)
     incidents = Incident.objects.filter(pk__in=rows.values("incident"))
     form = ResponseForm(submitted(request))
     if form.is_bound:
-        if why_not:
-            raise PermissionDenied(why_not)
+        if read_only_reason:
+            raise PermissionDenied(read_only_reason)
         with audit.acting_as(audit.Actor(ActorKind.LINK, first.recipient)):
             if form.act(request, first.team, _shown(incidents, request.POST.get("newest", ""))):
                 return redirect("acknowledge_link", token)
@@ -43,7 +43,7 @@ def acknowledge(request: HttpRequest, token: str) -> HttpResponse:
         del form.fields["minutes"]
     context = {
         "form": form,
-        "why_not": why_not,
+        "read_only_reason": read_only_reason,
         "incidents": listed,
         "ongoing": ongoing,
         "waiting": waiting,
@@ -56,7 +56,7 @@ def acknowledge(request: HttpRequest, token: str) -> HttpResponse:
     return render(request, "alerts/acknowledge.html", context)
 
 
-def _why_read_only(channel: Channel, recipient: str) -> str:
+def _read_only_reason(channel: Channel, recipient: str) -> str:
     """A link has the rights that its recipient has now. With none at all, it is a 404."""
     if not (channel.enabled and channel.confirmed):
         raise Http404

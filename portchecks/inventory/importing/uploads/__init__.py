@@ -14,14 +14,14 @@ from typing import BinaryIO
 from django.db import connection
 
 from portchecks.inventory.importing.uploads import process, size, turns
-from portchecks.inventory.importing.uploads.job import Job, Outcome
+from portchecks.inventory.importing.uploads.job import ImportSummary, Job
 from portchecks.inventory.importing.uploads.process import ImportStopped
 from portchecks.inventory.importing.uploads.turns import Busy
 
-__all__ = ["Busy", "ImportStopped", "Job", "Outcome", "import_upload"]
+__all__ = ["Busy", "ImportStopped", "ImportSummary", "Job", "import_upload"]
 
 
-def import_upload(job: Job, file: BinaryIO) -> Outcome:
+def import_upload(job: Job, file: BinaryIO) -> ImportSummary:
     """Raises ImportRefused, Busy or ImportStopped."""
     with turns.of_team(job.team.pk):
         start = file.read(size.SMALL_BYTES + 1)

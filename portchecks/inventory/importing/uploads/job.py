@@ -11,7 +11,7 @@ MAX_REPORT_CHARACTERS = 10_000_000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ImportSummary:
     created: int
     changed: int
     unchanged: int
@@ -30,7 +30,7 @@ class Job:
     most_of_a_kind: int
     most_lines: int | None = None
 
-    def run(self, file: BinaryIO) -> Outcome:
+    def run(self, file: BinaryIO) -> ImportSummary:
         plan = import_file(self.team, file, prune=self.prune, dry_run=self.dry_run)
         details, lines, characters = report.details(plan, most=self.most_of_a_kind), [], 0
         for line in islice(details, self.most_lines):
@@ -38,7 +38,7 @@ class Job:
             characters += len(line)
             if characters > MAX_REPORT_CHARACTERS:
                 break
-        return Outcome(
+        return ImportSummary(
             created=len(plan.new_checks),
             changed=len(plan.changed_checks),
             unchanged=plan.unchanged_checks,

@@ -14,7 +14,7 @@ from django.db import connection
 
 from portchecks.accounts import audit
 from portchecks.inventory.importing.entries import ImportRefused, Remark
-from portchecks.inventory.importing.uploads.job import Job, Outcome
+from portchecks.inventory.importing.uploads.job import ImportSummary, Job
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class _Order(NamedTuple):
     rules: dict[str, Any]
 
 
-def run(job: Job, file: BinaryIO) -> Outcome:
+def run(job: Job, file: BinaryIO) -> ImportSummary:
     """`file` must have a descriptor. Raises ImportRefused or ImportStopped."""
     rules = {name: getattr(settings, name) for name in _RULES}
     order = _Order(job, audit.actor(), os.getpid(), MEMORY_MB, connection.settings_dict, rules)
@@ -62,7 +62,7 @@ def run(job: Job, file: BinaryIO) -> Outcome:
         raise _stopped(job, f"took longer than the limit of {SECONDS / 60:g} minutes") from None
     except subprocess.CalledProcessError as error:
         raise _stopped(job, _cause(error.returncode)) from None
-    answer: Outcome | list[Remark] = pickle.loads(ended.stdout)
+    answer: ImportSummary | list[Remark] = pickle.loads(ended.stdout)
     if isinstance(answer, list):
         raise ImportRefused(answer)
     return answer
@@ -101,7 +101,7 @@ def main(descriptor: int) -> None:
         pickle.dump(_answer(order, file), sys.stdout.buffer)
 
 
-def _answer(order: _Order, file: BinaryIO) -> Outcome | list[Remark]:
+def _answer(order: _Order, file: BinaryIO) -> ImportSummary | list[Remark]:
     try:
         return order.job.run(file)
     except ImportRefused as refusal:

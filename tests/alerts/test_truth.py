@@ -319,3 +319,15 @@ def test_a_channel_is_failing_until_a_message_gets_through(recorder, check, list
     receiver.answer = lambda _: (200, "ok")
     wait(60)
     assert not channel.failures.exists()
+
+
+def test_a_delay_that_is_removed_inside_a_window_holds_nothing_after_it(
+    recorder, check, listen, said, window, wait
+):
+    channel = listen(delay_minutes=600)
+    window(10)
+    recorder.deviate(check)
+    wait(300)
+    save_channel(channel, delay_minutes=0)
+    wait(330)
+    assert said() == ["Down"]

@@ -110,7 +110,8 @@ def _waiting_fields(decision: Decision, subject: Subject) -> dict[str, Any]:
     }
     if decision.hold:
         fields["was_held"] = True
-    if decision.held_until:
+    # In maintenance it is what remains of the delay, and the channel may have none any more.
+    if decision.held_until or decision.hold == Delivery.Hold.MAINTENANCE:
         fields["held_until"] = decision.held_until
     return fields
 

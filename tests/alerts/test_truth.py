@@ -331,3 +331,15 @@ def test_a_delay_that_is_removed_inside_a_window_holds_nothing_after_it(
     save_channel(channel, delay_minutes=0)
     wait(330)
     assert said() == ["Down"]
+
+
+def test_flipping_a_check_that_cannot_be_checked_does_not_silence_it(
+    recorder, check, listen, said, wait
+):
+    listen(remind_minutes=5)
+    recorder.lose_name(check)
+    wait()
+    writes.update_check(check, expected="closed")
+    recorder.lose_name(check)
+    wait(330)
+    assert said() == ["Cannot check", "Reminder"]

@@ -63,7 +63,7 @@ def settle(changes: Sequence[Transition]) -> None:
             current.observed_at_recovery = change.seen.observed
             current.recovered_by_edit = not current.asks_the_same_as(check)
             recovered.append(current)
-        elif current.trouble != (successor := _describe(check, change, now)).trouble:
+        elif _replaces(successor := _describe(check, change, now), current):
             superseded.append(current.pk)
             opened.append(successor)
 
@@ -144,6 +144,11 @@ def _describe(check: Check, change: Transition, now: datetime) -> Incident:
         first_seen_at=to_datetime(change.since_ms),
         opened_at=now,
     )
+
+
+def _replaces(successor: Incident, current: Incident) -> bool:
+    """An incident that asks another question than its check gets no messages, so it cannot stay."""
+    return successor.trouble != current.trouble or successor.expected != current.expected
 
 
 def _goes_on(flapping: Incident, check: Check, change: Transition) -> bool:

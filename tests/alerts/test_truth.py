@@ -343,3 +343,19 @@ def test_flipping_a_check_that_cannot_be_checked_does_not_silence_it(
     recorder.lose_name(check)
     wait(330)
     assert said() == ["Cannot check", "Reminder"]
+
+
+def test_what_a_retry_leaves_behind_goes_under_another_id(
+    recorder, team, check, listen, receiver, window, wait
+):
+    listen("webhook")
+    [other] = create_checks(writes.create_server(team, name="web", host="web.acme.test"), [80])
+    receiver.answer = lambda _: (503, "")
+    recorder.deviate(check, other)
+    wait()
+    window(5, server=other.server)
+    receiver.requests.clear()
+    receiver.answer = lambda _: (200, "ok")
+    wait(400)
+    first, second = (request.headers["webhook-id"] for request in receiver.requests)
+    assert first != second  # A receiver drops an id that it has seen.

@@ -85,9 +85,11 @@ def due_recipients() -> list[tuple[int, str, str]]:
 
 
 def lease(recipient: Recipient, parts: Sequence[Part]) -> Outgoing:
-    """A message keeps its id for as long as nothing is added to it."""
+    """A message keeps its id for as long as nothing is added to it, and no part has left."""
     ids = {row.message_id for part in parts for row in part.rows}
     kept = ids.pop() if len(ids) == 1 else None
+    if kept and Delivery.objects.filter(message_id=kept, state=State.SENT).exists():
+        kept = None  # A receiver drops an id that it has seen.
     outgoing, now = Outgoing(recipient, parts, kept or uuid.uuid4(), uuid.uuid4()), timezone.now()
     for row in outgoing.rows:
         row.message_id = outgoing.message_id

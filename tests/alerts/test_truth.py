@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from portchecks.accounts.models import Membership, User
 from portchecks.alerts.channel_writes import save_channel
-from portchecks.alerts.delivery import outbox
+from portchecks.alerts.channels.failures import TryAgain
+from portchecks.alerts.delivery import outbox, planning, sending
 from portchecks.alerts.incidents import acknowledging
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory import maintenance, tagging, writes
@@ -359,3 +360,20 @@ def test_what_a_retry_leaves_behind_goes_under_another_id(
     wait(400)
     first, second = (request.headers["webhook-id"] for request in receiver.requests)
     assert first != second  # A receiver drops an id that it has seen.
+
+
+@pytest.mark.parametrize("reply_is_lost", [False, True])
+def test_a_token_that_is_replaced_during_a_send_leaves_the_audience_the_same(
+    recorder, check, add_channel, receiver, wait, clock, reply_is_lost
+):
+    channel = add_channel("ntfy", {"server": receiver.url, "topic": "ops", "token": "tk_old"})
+    recorder.deviate(check)
+    clock.shift(10)
+    outgoing = planning.take_message(channel.pk, channel.name)
+    save_channel(channel, {"token": "tk_new"})
+    failure = TryAgain("No answer", may_have_arrived=True)
+    sending._record(outgoing, failure if reply_is_lost else None)
+    recorder.recover(check)
+    wait(100)
+    [recovery] = receiver.requests
+    assert b"Recovered" in recovery.body

@@ -140,21 +140,32 @@ class _Sends:
 @transaction.atomic
 def _record(outgoing: Outgoing, error: BaseException | None) -> None:
     locked = Channel.objects.select_for_update(no_key=True).filter(pk=outgoing.channel.pk).first()
-    # What the old destination said is no longer about this channel.
-    is_current = locked is not None and _has_same_settings(locked, outgoing.channel)
+    is_same_audience = locked is not None and _has_same_destination(locked, outgoing.channel)
     touch(outgoing.channel.team_id)
     if error is None:
-        outbox.mark_sent(outgoing, is_heard=is_current)
+        outbox.mark_sent(outgoing, is_heard=is_same_audience)
         channel_health.note_success(outgoing.recipient)
-    elif locked and is_current:
+        return
+    may_have_arrived = isinstance(error, TryAgain) and error.may_have_arrived
+    if may_have_arrived and is_same_audience and outgoing.held().exists():
+        notices.doubt(outgoing.recipient, outgoing.rows, timezone.now())
+    if locked and _has_same_settings(locked, outgoing.channel):
         _record_failure(outgoing, locked, _as_failure(outgoing, error))
-    else:
+    else:  # A failure of the old settings says nothing of the new.
         outbox.retry_later(outgoing, TryAgain("The channel was changed meanwhile."))
 
 
 def _has_same_settings(one: Channel, other: Channel) -> bool:
     try:
         return one.encrypted_settings == other.encrypted_settings or one.settings == other.settings
+    except vault.Unreadable:
+        return False
+
+
+def _has_same_destination(one: Channel, other: Channel) -> bool:
+    destination = KINDS[one.kind].destination
+    try:
+        return destination(one.settings) == destination(other.settings)
     except vault.Unreadable:
         return False
 
@@ -174,8 +185,6 @@ def _record_failure(outgoing: Outgoing, channel: Channel, failure: Refused | Try
         channel_health.follow_move(channel, failure)
     else:
         channel_health.note_failure(outgoing.recipient, str(failure))
-    if isinstance(failure, TryAgain) and failure.may_have_arrived:
-        notices.doubt(outgoing.recipient, outgoing.rows, timezone.now())
     if isinstance(failure, TryAgain) and not outbox.is_expired(outgoing):
         outbox.retry_later(outgoing, failure)
         return

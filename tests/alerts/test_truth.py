@@ -13,6 +13,7 @@ from portchecks.alerts.delivery import outbox, planning, sending
 from portchecks.alerts.incidents import acknowledging
 from portchecks.alerts.models import Delivery, Incident
 from portchecks.inventory import maintenance, tagging, writes
+from portchecks.inventory.models import Check
 from portchecks.inventory.writes import create_checks
 
 ANY_AUDIENCE = pytest.mark.parametrize("kind", ["slack", "webhook", "pagerduty"])
@@ -377,3 +378,61 @@ def test_a_token_that_is_replaced_during_a_send_leaves_the_audience_the_same(
     wait(100)
     [recovery] = receiver.requests
     assert b"Recovered" in recovery.body
+
+
+def test_a_check_that_is_deleted_while_down_again_has_not_recovered(
+    recorder, check, listen, said, wait
+):
+    channel = listen()
+    recorder.deviate(check)
+    wait()
+    recorder.recover(check)
+    recorder.deviate(check)
+    writes.delete_checks(Check.objects.all())
+    wait(100)
+    assert said() == ["Down"]
+    assert reasons(channel)[0] == "The check was deleted before this left."
+
+
+def test_a_webhook_hears_the_end_of_the_incident_that_it_knows_of_a_deleted_check(
+    recorder, check, listen, receiver, window, wait
+):
+    listen("webhook")
+    recorder.deviate(check)
+    wait()
+    window(5)
+    for step in (recorder.recover, recorder.deviate):
+        step(check)
+        wait(200)
+    writes.delete_checks(Check.objects.all())
+    wait(100)
+    events = [e for r in receiver.requests for e in json.loads(r.body)["data"]["events"]]
+    first, second = Incident.objects.order_by("pk").values_list("pk", flat=True)
+    assert [(each["event"], each["incident"]["id"]) for each in events] == [
+        ("opened", first),
+        ("resolved", first),
+        ("resolved", second),
+    ]
+
+
+def test_a_webhook_that_fails_hears_each_ending_of_a_deleted_check_once(
+    recorder, check, listen, receiver, window, wait
+):
+    channel = listen("webhook")
+    recorder.deviate(check)
+    wait()
+    window(5)
+    for step in (recorder.recover, recorder.deviate):
+        step(check)
+        wait(200)
+    receiver.answer = lambda _: (503, "")
+    writes.delete_checks(Check.objects.all())
+    wait(100)
+    receiver.requests.clear()
+    receiver.answer = lambda _: (200, "ok")
+    wait(200)
+    events = [e for r in receiver.requests for e in json.loads(r.body)["data"]["events"]]
+    assert sorted(each["incident"]["id"] for each in events) == sorted(
+        Incident.objects.values_list("pk", flat=True)
+    )
+    assert not channel.deliveries.filter(state="waiting").exists()

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from monitoring.observations import Observed
-from portchecks.alerts.delivery.difference import News, Subject, difference
+from portchecks.alerts.delivery.difference import News, Subject, difference, is_deleted
 from portchecks.alerts.models import Delivery, Incident
 
 Event, Hold, State = Delivery.Event, Delivery.Hold, Delivery.State
@@ -147,6 +147,8 @@ def _why_no_follow_up(row: Delivery, incident: Incident, subject: Subject) -> st
         return "They hold no alert of it that still stands."
     if row.event == Event.RESOLVED and not present.resolved_at:
         return "It went wrong again before this left."
+    if is_deleted(incident):
+        return "The check was deleted before this left."
     if incident != present:
         return "A later incident took its place."
     if present.resolved_at:
@@ -155,7 +157,11 @@ def _why_no_follow_up(row: Delivery, incident: Incident, subject: Subject) -> st
         return "The alert never reached this recipient."
     if row.event != Event.REMINDER:
         return "It is as they were last told."
-    if present.acknowledged_at:
+    return _why_no_reminder(subject)
+
+
+def _why_no_reminder(subject: Subject) -> str:
+    if subject.present.acknowledged_at:
         return "It was acknowledged before this left."
     if subject.maintenance_end(subject.now):
         return "The server was in maintenance."

@@ -154,4 +154,9 @@ def _acknowledging(subject: Subject, incident: Incident, was_told: bool) -> list
 
 
 def _has_recovered(incident: Incident) -> bool:
-    return incident.resolution == Incident.Resolution.RECOVERED
+    """A deleted check's incidents are no longer linked, so a later one may have followed it."""
+    return incident.resolution == Incident.Resolution.RECOVERED and not is_deleted(incident)
+
+
+def is_deleted(incident: Incident) -> bool:
+    return incident.subject[0] == "deleted"

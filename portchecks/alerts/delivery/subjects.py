@@ -1,16 +1,16 @@
 """Reads from the database all that a decision rests on."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 
 from django.db.models import Max
 
 from portchecks.alerts.delivery import notices
 from portchecks.alerts.delivery.dependencies import Family
-from portchecks.alerts.delivery.difference import Subject
+from portchecks.alerts.delivery.difference import Subject, is_deleted
 from portchecks.alerts.delivery.recipients import Recipient
-from portchecks.alerts.models import Delivery, Incident
+from portchecks.alerts.models import Delivery, Incident, Notice
 from portchecks.alerts.models.incident import SubjectKey
 from portchecks.inventory.maintenance import quiet_periods
 from portchecks.inventory.models import CheckState, Tag
@@ -32,7 +32,7 @@ def load(
     waiting = list(recipient.waiting().filter(incident__in=related).order_by("pk"))
     told = notices.of(recipient, keys)
     known = {pk for notice in told.values() for pk in notice.incident_ids}
-    stories = _stories(keys, known | {row.incident_id for row in waiting})
+    stories = _stories(keys, known | {row.incident_id for row in waiting}, told)
     rows: defaultdict[int, list[Delivery]] = defaultdict(list)
     for row in waiting:
         rows[row.incident_id].append(row)
@@ -68,7 +68,9 @@ def load(
     ]
 
 
-def _stories(keys: list[SubjectKey], ids: Collection[int]) -> dict[SubjectKey, list[Incident]]:
+def _stories(
+    keys: list[SubjectKey], ids: Collection[int], told: Mapping[SubjectKey, Notice]
+) -> dict[SubjectKey, list[Incident]]:
     """For each subject, those of the ids that are its own, and its latest incident."""
     related = Incident.objects.about(keys)
     of_checks = related.exclude(port_check=None).values("port_check")
@@ -80,11 +82,16 @@ def _stories(keys: list[SubjectKey], ids: Collection[int]) -> dict[SubjectKey, l
     }
     chosen = {*ids, *latest, *(pk for sort, pk, _ in keys if sort == "deleted")}
     stories: dict[SubjectKey, list[Incident]] = {key: [] for key in keys}
+    # Deleting a check parts its incidents, but a program still awaits the end of each.
+    told_under = {pk: key for key, notice in told.items() for pk in notice.incident_ids}
     incidents = Incident.objects.filter(pk__in=chosen).select_related("port_check__server")
     # A finding that a check has taken over may be older than that check's ended incidents.
     for incident in sorted(incidents, key=lambda each: (not each.resolved_at, each.pk)):
-        if incident.subject in stories:
-            stories[incident.subject].append(incident)
+        key = incident.subject
+        if is_deleted(incident):
+            key = told_under.get(incident.pk, key)
+        if key in stories:
+            stories[key].append(incident)
     # One that has become another subject since it was prompted is left to the next look.
     return {key: story for key, story in stories.items() if story}
 

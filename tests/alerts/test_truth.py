@@ -436,3 +436,32 @@ def test_a_webhook_that_fails_hears_each_ending_of_a_deleted_check_once(
         Incident.objects.values_list("pk", flat=True)
     )
     assert not channel.deliveries.filter(state="waiting").exists()
+
+
+def test_flapping_ended_when_the_port_last_came_back(recorder, check, wait):
+    for step in [recorder.deviate, recorder.recover] * 3:
+        wait(60)
+        step(check)
+    came_back_at = timezone.now()
+    wait(700)
+    assert Incident.objects.get(flapping=True).resolved_at == came_back_at
+
+
+@pytest.mark.parametrize("the_other", ["is acknowledged", "recovers"])
+def test_pagerduty_escalates_while_one_incident_of_its_alert_is_unattended(
+    recorder, team, check, listen, said, wait, the_other
+):
+    listen("pagerduty")
+    [other] = create_checks(check.server, [check.port + 1])
+    recorder.deviate(check)
+    recorder.deviate(other)
+    wait(30)
+    acknowledging.acknowledge(team, Incident.objects.filter(port_check=check))
+    wait(30)
+    assert said() == ["Down"]
+    if the_other == "recovers":
+        recorder.recover(other)
+    else:
+        acknowledging.acknowledge(team, Incident.objects.filter(port_check=other))
+    wait(30)
+    assert said() == ["acknowledge"]

@@ -30,6 +30,7 @@ class Message:
     unsubscribe_link: str = ""
     time_zone: str = "UTC"
     open_threads: frozenset[uuid.UUID] = frozenset()  # Those with an incident that goes on.
+    unattended_threads: frozenset[uuid.UUID] = frozenset()  # Likewise, and unacknowledged.
 
     @property
     def created_at(self) -> datetime:

@@ -58,9 +58,24 @@ def _events(message: Message) -> list[tuple[uuid.UUID, dict[str, Any]]]:
     ended = [thread for thread in threads(Event.RESOLVED) if thread not in message.open_threads]
     return [
         *((thread, _trigger(alerts)) for thread in threads(Event.OPENED)),
-        *((thread, {"event_action": "acknowledge"}) for thread in threads(Event.ACKNOWLEDGED)),
+        *((thread, {"event_action": "acknowledge"}) for thread in _newly_attended(message)),
         *((thread, {"event_action": "resolve"}) for thread in ended),
     ]
+
+
+def _newly_attended(message: Message) -> list[uuid.UUID]:
+    """Acknowledging stops the escalation of a whole alert, so it waits for the last incident."""
+    relieved = dict.fromkeys(
+        item.thread
+        for item in message.items
+        if item.event == Event.ACKNOWLEDGED
+        or (
+            item.event == Event.RESOLVED
+            and item.thread in message.open_threads
+            and not item.incident.acknowledged_at
+        )
+    )
+    return [thread for thread in relieved if thread not in message.unattended_threads]
 
 
 def _trigger(message: Message) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """Builds a message from the database, before the network is touched."""
 
 import uuid
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from django.conf import settings
 from django.urls import reverse
@@ -19,6 +19,13 @@ from portchecks.alerts.models import Channel, Delivery, Incident
 Event = Delivery.Event
 
 
+class _Known(NamedTuple):
+    """Two fields of a notice. There may be too many to load them whole."""
+
+    threads: dict[str, str]
+    acknowledged: bool
+
+
 def message_for(outgoing: Outgoing) -> Message:
     channel, recipient, rows = outgoing.channel, outgoing.recipient, outgoing.rows
     needs_someone = any(
@@ -28,6 +35,7 @@ def message_for(outgoing: Outgoing) -> Message:
     can_acknowledge = needs_someone and not channel.notify_only and not viewers.exists()
     zones = User.objects.filter(email=recipient.member).values_list("time_zone", flat=True)
     items = sorted(_items(outgoing), key=lambda item: item.at)
+    known = _known_afterwards(outgoing)
     return Message(
         id=outgoing.message_id,
         team=channel.team.name,
@@ -37,7 +45,8 @@ def message_for(outgoing: Outgoing) -> Message:
         acknowledge_link=links.acknowledge_link(outgoing.message_id) if can_acknowledge else "",
         unsubscribe_link=links.subscription_link(channel),
         time_zone=zones.first() or "UTC",
-        open_threads=_open_threads(outgoing),
+        open_threads=_threads(known),
+        unattended_threads=_threads(each for each in known if not each.acknowledged),
     )
 
 
@@ -64,16 +73,18 @@ def _items(outgoing: Outgoing) -> Iterator[Item]:
             )
 
 
-def _open_threads(outgoing: Outgoing) -> frozenset[uuid.UUID]:
+def _known_afterwards(outgoing: Outgoing) -> list[_Known]:
+    """Each ongoing incident that a program will know of."""
     if not KINDS[outgoing.channel.kind].keeps_state:
-        return frozenset()
+        return []
     spoken_of = [part.subject.notice.pk for part in outgoing.parts if part.subject.notice]
-    others = (
-        outgoing.recipient.notices().exclude(pk__in=spoken_of).values_list("threads", flat=True)
-    )
-    own = (notice.threads for notice in outgoing.notices_afterwards())
-    ids = {thread for threads in chain(others, own) for thread in threads.values()}
-    return frozenset(map(uuid.UUID, ids))
+    others = outgoing.recipient.notices().exclude(pk__in=spoken_of)
+    own = (_Known(each.threads, each.acknowledged) for each in outgoing.notices_afterwards())
+    return [*map(_Known._make, others.values_list(*_Known._fields)), *own]
+
+
+def _threads(known: Iterable[_Known]) -> frozenset[uuid.UUID]:
+    return frozenset(map(uuid.UUID, {thread for each in known for thread in each.threads.values()}))
 
 
 def message_for_test(channel: Channel, recipient: str) -> Message:

@@ -164,13 +164,13 @@ def _clear_acknowledgement(
     Comment.objects.bulk_create(comments.unrecorded_acknowledgements(incidents))
     _update(incidents, acknowledged_at=None, acknowledged_by="", acknowledged_until=None, note="")
     comments.record(incidents, action, note, timezone.now())
-    for chunk in bulk.chunks([incident.pk for incident in incidents]):
-        routing.queue_follow_ups(chunk, Delivery.Event.UNACKNOWLEDGED, to_people=False)
-    # Locked in one order, since two people may take back different incidents at once.
+    # In one order, and before their deliveries, as a sender and any colleague lock them.
     channels = Channel.objects.of(team).order_by("pk").select_for_update(no_key=True)
     Channel.objects.filter(pk__in=list(channels.values_list("pk", flat=True))).update(
         review_at=None
     )
+    for chunk in bulk.chunks([incident.pk for incident in incidents]):
+        routing.queue_follow_ups(chunk, Delivery.Event.UNACKNOWLEDGED, to_people=False)
     verb = "ended" if action == Comment.Action.EXPIRED else "took back"
     audit.record_bulk(
         team,

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from monitoring.clock import to_datetime
@@ -78,11 +78,11 @@ def open_incidents(incidents: Sequence[Incident]) -> None:
     routing.queue_alerts(Incident.objects.bulk_create(incidents))
 
 
-def resolve(ids: Sequence[int], resolution: Incident.Resolution) -> None:
+def resolve(ids: Sequence[int], resolution: Incident.Resolution, at: F | None = None) -> None:
     """People hear of a recovery. Programs hear of every ending, or theirs would stay open."""
     if ids:
         incidents = Incident.objects.filter(pk__in=ids)
-        incidents.update(resolved_at=timezone.now(), resolution=resolution, flapped_at=None)
+        incidents.update(resolved_at=at or timezone.now(), resolution=resolution, flapped_at=None)
         is_recovery = resolution == Incident.Resolution.RECOVERED
         routing.queue_follow_ups(ids, Delivery.Event.RESOLVED, to_people=is_recovery)
 
@@ -109,7 +109,8 @@ def settle_flapping() -> None:
     calm = Incident.objects.unresolved().filter(flapped_at__lte=timezone.now() - SETTLED_AFTER)
     if calm.exists():
         with transaction.atomic():
-            resolve(_lock(calm.filter(is_passing=True)), Incident.Resolution.RECOVERED)
+            passing = _lock(calm.filter(is_passing=True))
+            resolve(passing, Incident.Resolution.RECOVERED, at=F("flapped_at"))
             Incident.objects.filter(pk__in=(still_failing := _lock(calm))).update(flapped_at=None)
             routing.queue_follow_ups(still_failing, Delivery.Event.SETTLED, to_people=True)
 

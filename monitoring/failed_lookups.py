@@ -5,10 +5,10 @@ cached. Any answer, "no such name" too, shows that it still reaches other name s
 """
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
-from monitoring.batch import Result
+from monitoring.batch import Probe, Result
 from monitoring.observations import PARTIAL_LOOKUPS, Expected, Family, Reason
 from monitoring.resolver import Answer, Name, Resolver
 
@@ -27,15 +27,27 @@ class FailedLookups:
         self._new_resolver, self._working_hosts = resolver, working_hosts
         self._label = f"portchecks-{secrets.token_hex(6)}"
         self._answers: dict[Name, Answer | None] = {}
-        self._retries: dict[str, Name] = {}  # By zone.
+        # By team and zone. Two labels may be a suffix that strangers share, such as co.uk.
+        self._retries: dict[tuple[int, str], Name] = {}
+        self._foreseen: list[Probe] = []
+
+    def foresee(self, probes: Iterable[Probe], answers: Mapping[Name, Answer]) -> None:
+        """Ask while the family that answered is probed. One after the other outlasts a batch."""
+        if partial := {name for name, each in answers.items() if each.problem in PARTIAL_LOOKUPS}:
+            self._foreseen += [
+                probe
+                for probe in probes
+                if probe.expected == Expected.CLOSED and probe.name in partial
+            ]
 
     def pass_on(self, results: Iterable[Result]) -> list[Result]:
         """Those of these and of earlier results that can be recorded now. It never blocks."""
         ready: list[Result] = []
         for result in results:
             (self.waiting if _depends_on_a_failed_lookup(result) else ready).append(result)
-        if self.waiting:
+        if self.waiting or self._foreseen:
             self._answers.update(self._resolver.collect())
+            self._foreseen = [probe for probe in self._foreseen if self._is_broken(probe) is None]
             held, self.waiting = self.waiting, []
             for result in held:
                 (ready if self._attribute(result) else self.waiting).append(result)
@@ -56,20 +68,23 @@ class FailedLookups:
 
     def _attribute(self, result: Result) -> bool:
         """Returns whether the answers that decide it are in."""
-        name, failure = result.probe.name, result.observations[0]
-        if (resolver_works := self._resolver_works(name.host)) is None:
-            return False
-        # Asked again after the controls, or a resolver that has just come back would blame it.
-        is_broken = resolver_works and self._fails(self._retries.setdefault(_zone(name.host), name))
-        if is_broken is None:
+        failure = result.observations[0]
+        if (is_broken := self._is_broken(result.probe)) is None:
             return False
         if not is_broken:
             result.observations[0] = failure._replace(reason=Reason.RESOLVER_FAILED)
         elif failure.reason is Reason.RESOLVER_FAILED:
             result.observations[0] = failure._replace(reason=Reason.LOOKUP_FAILED)
-        if not resolver_works:
+        if not self._resolver_works(result.probe.host):
             self.resolver_faults += 1
         return True
+
+    def _is_broken(self, probe: Probe) -> bool | None:
+        """Whether its name is at fault. None until the answers are in."""
+        if not (resolver_works := self._resolver_works(probe.host)):
+            return resolver_works
+        # Asked again after the controls, or a resolver that has just come back would blame it.
+        return self._fails(self._retries.setdefault((probe.team_id, _zone(probe.host)), probe.name))
 
     def _resolver_works(self, host: str) -> bool | None:
         """In the host's top-level domain, or else in half of the zones that worked lately."""

@@ -37,6 +37,7 @@ def run_batch(batch_id: int, worker: str) -> None:
     lookups = FailedLookups(_resolver, names.working_hosts)
 
     def store(report: Report) -> None:
+        lookups.foresee(probes, report.looked_up)
         results = lookups.pass_on(report.results)
         canaries.vouch_for(results)
         writer.take(report._replace(results=results))

@@ -1,10 +1,18 @@
 """Whose fault a failed lookup is, with a real name server."""
 
+from functools import partial
+
 import pytest
 
+from monitoring.clock import now_ms
+from monitoring.lanes import MINUTELY
+from monitoring.resolver import Resolver
 from portchecks.alerts.models import Incident
-from portchecks.inventory.models import Check
+from portchecks.inventory import writes
+from portchecks.inventory.models import Check, Schedule
 from portchecks.operations.health import lane_health
+from portchecks.probing import dispatch, running
+from portchecks.probing.models import Batch
 from tests.support.nameserver import AAAA, A
 
 
@@ -128,3 +136,40 @@ def test_a_failed_a_lookup_is_named_too(clock, nameserver, add_check, closed_por
     add_check(closed_port.port, host="db.acme.test", expected="closed")
     pass_time(90)
     assert incidents() == [("uncheckable", "ipv4_lookup_failed")]
+
+
+def run_all_now():
+    Schedule.objects.update(next_slot_ms=now_ms(), extra_due_ms=None)
+    dispatch.tick(MINUTELY.queue)
+    running.run_batch(Batch.objects.get().pk, "test")
+    return Batch.objects.get()
+
+
+def test_a_silent_lookup_and_a_silent_port_fit_in_one_batch(
+    clock, nameserver, add_check, silent_port, monkeypatch
+):
+    """A lookup's deadline, the longest timeout and a batch's length, all at half their size."""
+    monkeypatch.setattr(running, "Resolver", partial(Resolver, deadline_seconds=3))
+    monkeypatch.setattr(running, "LONGEST_BATCH_SECONDS", 10)
+    nameserver.records["db.acme.test"] = ["127.0.0.1"]
+    nameserver.delays["db.acme.test", AAAA] = 60
+    add_check(silent_port.port, host="db.acme.test", expected="closed", timeout=5, confirmations=1)
+    assert run_all_now().state == "done"
+    assert incidents() == [("uncheckable", "ipv6_lookup_failed")]
+
+
+def test_one_teams_broken_name_does_not_decide_for_anothers(
+    clock, nameserver, add_check, other_team, listener
+):
+    """Their last two labels are the same, as under co.uk."""
+
+    def fail(name):
+        has_come_back = any("portchecks-" in each for each in nameserver.asked)
+        return name == "acme.co.test" or not has_come_back
+
+    nameserver.records["other.co.test"], nameserver.failing = ["127.0.0.1"], Names(fail)
+    broken = add_check(listener.port, host="acme.co.test", confirmations=1)
+    server = writes.create_server(other_team, host="other.co.test")
+    writes.create_checks(server, [listener.port], confirmations=1)
+    run_all_now()
+    assert [incident.port_check for incident in Incident.objects.all()] == [broken]

@@ -15,7 +15,8 @@ A, AAAA = 1, 28
 class NameServer:
     """Answers from `records`. Change `records`, `delays` and `failing` while it runs.
 
-    `failing` holds names, or (name, query type) pairs, that get SERVFAIL.
+    `failing` holds names, or (name, query type) pairs, that get SERVFAIL. Either is a key of
+    `delays` too.
     """
 
     def __init__(self, records=None, ttl=60):
@@ -46,8 +47,8 @@ class NameServer:
         while not self._stopping:
             if queries.poll(20):
                 query, client = self._socket.recvfrom(1500)
-                name, reply = self._answer(query)
-                heapq.heappush(held, (time.monotonic() + self.delays.get(name, 0), reply, client))
+                delay, reply = self._answer(query)
+                heapq.heappush(held, (time.monotonic() + delay, reply, client))
             while held and held[0][0] <= time.monotonic():
                 self._socket.sendto(*heapq.heappop(held)[1:])
 
@@ -69,4 +70,4 @@ class NameServer:
         for address in addresses:
             packed = socket.inet_pton(socket.AF_INET6 if kind == AAAA else socket.AF_INET, address)
             reply += struct.pack("!3HIH", 0xC00C, kind, 1, self.ttl, len(packed)) + packed
-        return name, reply
+        return self.delays.get((name, kind), self.delays.get(name, 0)), reply

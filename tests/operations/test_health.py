@@ -6,7 +6,9 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from monitoring.clock import now_ms
-from portchecks.alerts.models import Delivery, Incident
+from portchecks.alerts.delivery import outbox
+from portchecks.alerts.delivery.recipients import Recipient
+from portchecks.alerts.models import Channel, Delivery, Incident
 from portchecks.inventory import writes
 from portchecks.operations.health import lane_health
 from portchecks.operations.health.failures import recent_failures
@@ -15,7 +17,7 @@ from portchecks.operations.models import BeatHeartbeat, Failure, Worker
 from portchecks.probing.models import Batch
 from tests.support.services import find_program
 
-MINUTELY = "portchecks-minutely"
+MINUTELY, ALERTS = "portchecks-minutely", "portchecks-alerts"
 
 
 def problems():
@@ -126,6 +128,46 @@ def test_a_dead_mail_server_is_a_problem_and_a_full_mailbox_is_not(report, team,
         team=team, incident=incident, attempts=3, error="no", service_down=service_down
     )
     assert ("portchecks-alerts" in problems()) == service_down
+
+
+@pytest.fixture
+def mail_under_way(report, team):
+    now = timezone.now()
+    incident = Incident.objects.create(team=team, port=1, first_seen_at=now, opened_at=now)
+    channel = Channel.objects.create(team=team, kind="members", name="Members")
+    row = Delivery.objects.create(team=team, incident=incident, channel=channel)
+    return outbox.lease(Recipient.named(channel, ""), [outbox.Part(None, [], [row])])
+
+
+def keep_sending(outgoing, report, seconds):
+    for _ in range(seconds // 10):
+        report(10)
+        outbox.renew(outgoing)
+
+
+def test_mail_that_does_not_finish_is_a_problem_until_it_does(mail_under_way, report):
+    keep_sending(mail_under_way, report, 60)
+    assert problems() == {}
+    keep_sending(mail_under_way, report, 10)
+    assert problems().keys() == {ALERTS}
+    assert "Mail does not finish: the first attempt at one began 1 min ago" in problems()[ALERTS]
+    outbox.mark_sent(mail_under_way, is_heard=False)
+    assert problems() == {}
+
+
+def test_a_slow_webhook_is_not_slow_mail(mail_under_way, report):
+    Channel.objects.update(kind="webhook")
+    keep_sending(mail_under_way, report, 70)
+    assert problems() == {}
+
+
+def test_a_sender_that_died_is_not_blamed_on_the_mail_server(mail_under_way, report):
+    report(120, dead=[ALERTS])
+    assert "Silent worker" in problems()[ALERTS]
+    assert "mail server" not in problems()[ALERTS]
+    report()
+    outbox.take_over(mail_under_way.recipient, timezone.now())
+    assert problems() == {}
 
 
 def test_failures_are_grouped_and_old_ones_left_out(report):

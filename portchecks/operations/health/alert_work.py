@@ -63,7 +63,9 @@ def _unfinished_mail(now: datetime) -> Iterator[str]:
     """Such a row is neither due nor failing, so nothing else would show it."""
     mail_kinds = [name for name, kind in KINDS.items() if kind.is_mail]
     held = outbox.waiting().filter(channel__kind__in=mail_kinds, attempts=0).exclude(lease=None)
-    first = held.aggregate(first=Min("first_attempt_at"))["first"]
+    # A lease that nobody renews tells of the worker, and not of the mail server.
+    renewed = held.filter(next_attempt_at__gt=now, lease_lapsed=False)
+    first = renewed.aggregate(first=Min("first_attempt_at"))["first"]
     if first and (seconds := (now - first).total_seconds()) > _UNFINISHED_SECONDS:
         yield (
             f"Mail does not finish: the first attempt at one began {span(seconds)} ago, and none "

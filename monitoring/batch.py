@@ -64,7 +64,7 @@ class Result:
 class Report(NamedTuple):
     results: list[Result]
     looked_up: dict[Name, Answer]
-    deferred: Sequence[tuple[Probe, Limit]] = ()
+    deferred: Sequence[tuple[Probe, Limit | None]] = ()  # As in `Result.held_by`.
 
 
 def probe_batch(
@@ -235,13 +235,17 @@ class _Run:
                 self._line_up(result, answer, now_ms)
         return _LOOKUP_POLL_SECONDS
 
-    def _note_wait(self, result: Result, waited_ms: int, limit: Limit) -> None:
+    def _note_wait(self, result: Result, waited_ms: int, limit: Limit | None) -> None:
         result.started_ms += waited_ms
         if waited_ms > ON_TIME_MS:
             result.held_by = limit
 
-    def _dialling_limit(self, result: Result) -> Limit:
-        return Limit.SOCKETS if result.probe.team_id in self._to_dial.ran_short else Limit.TIME
+    def _dialling_limit(self, result: Result) -> Limit | None:
+        """None if other teams, which are named for it, held every socket between them."""
+        team, sockets = result.probe.team_id, self._to_dial
+        if team not in sockets.ran_short and team not in sockets.shut_out:
+            return Limit.TIME
+        return Limit.SOCKETS if team in sockets.ran_short or not sockets.ran_short else None
 
     def _defer_the_rest(self) -> None:
         deferred = [

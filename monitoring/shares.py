@@ -55,7 +55,8 @@ class FairQueue(Generic[Item]):
     """
 
     def __init__(self, capacity: int, *, is_shared: bool = True) -> None:
-        self.ran_short: set[int] = set()  # Teams that have had to wait for units.
+        self.ran_short: set[int] = set()  # Teams that have had to wait for more units.
+        self.shut_out: set[int] = set()  # Teams that have had to wait while they held none.
         self._free, self._is_shared = capacity, is_shared
         self._held: Counter[int] = Counter()
         self._waiting: dict[int, list[tuple[int, int, int, Item]]] = defaultdict(list)
@@ -81,7 +82,7 @@ class FairQueue(Generic[Item]):
             self._virtual_time, team = heapq.heappop(self._turns)
             if self._free <= (self._held[team] if self._is_shared else 0):
                 self._short.append(team)
-                self.ran_short.add(team)
+                (self.ran_short if self._held[team] else self.shut_out).add(team)
                 continue
             _, _, units, item = heapq.heappop(self._waiting[team])
             self._held[team] += units

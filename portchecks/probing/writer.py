@@ -85,7 +85,7 @@ class BatchWriter:
     def _note(self, report: Report) -> None:
         self._received += len(report.results)
         self._deferred += [probe for probe, _ in report.deferred]
-        self._held_back |= {(probe.team_id, limit) for probe, limit in report.deferred}
+        self._held_back |= {(probe.team_id, limit) for probe, limit in report.deferred if limit}
         self._held_back |= {(r.probe.team_id, r.held_by) for r in report.results if r.held_by}
         # An answer from the hosts file has neither, and says nothing about the name servers.
         asked = [answer for answer in report.looked_up.values() if answer.ttl or answer.problem]

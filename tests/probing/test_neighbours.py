@@ -4,6 +4,7 @@ import pytest
 
 from monitoring.clock import now_ms
 from monitoring.lanes import MINUTELY
+from portchecks.accounts.models import Team
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, CheckState, Schedule
 from portchecks.operations.health import lane_health
@@ -93,6 +94,23 @@ def test_slow_names_take_only_their_teams_share_of_the_lookups(
     assert probed(other_team) == 1
     assert sum(host in nameserver.asked for host in slow) == 5
     assert throttles() == {(team.pk, "lookups")}
+
+
+@pytest.mark.parametrize(("grace", "made"), [(0.5, 0), (5, 1)])
+def test_a_team_that_got_no_socket_at_all_is_not_named(
+    clock, team, other_team, silent_port, listener, short_batches, monkeypatch, grace, made
+):
+    """Several neighbours between them can hold every one."""
+    monkeypatch.setattr("monitoring.batch.socket_budget", lambda: 2)
+    monkeypatch.setattr(running, "START_GRACE_SECONDS", grace)
+    neighbours = [team, Team.objects.create(name="Third", slug="third")]
+    for each in neighbours:
+        checks = [add(each, "127.0.0.1", [silent_port.port], timeout=2)[0] for _ in range(2)]
+        make_slots_due(checks, ago_ms=1000)
+    make_slots_due(add(other_team, "127.0.0.1", [listener.port]), ago_ms=-300)
+    run_tick()
+    assert probed(other_team) == made
+    assert throttles() == {(each.pk, "sockets") for each in neighbours}
 
 
 @pytest.fixture

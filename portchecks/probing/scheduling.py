@@ -78,13 +78,13 @@ def make_due(schedules: QuerySet[Schedule], due_ms: int) -> int:
 
 
 @transaction.atomic
-def hand_back(probes: Sequence[Probe]) -> None:
+def hand_back(probes: Sequence[Probe], *, skip_locked: bool = False) -> None:
     """Put claimed probes back on the schedule. A slot is missed if the next is claimed already."""
     sql.release_locks_if_frozen()
     sql.limit_lock_waits()
     for chunk in bulk.chunks(sorted(probes)):
         schedules = Schedule.objects.filter(pk__in=[probe.check_id for probe in chunk])
-        locked = schedules.select_for_update(no_key=True).order_by("pk")
+        locked = schedules.select_for_update(no_key=True, skip_locked=skip_locked).order_by("pk")
         next_slots = dict(locked.values_list("pk", "next_slot_ms"))
         rewound, extras = [], []
         for probe in chunk:

@@ -75,11 +75,13 @@ class BatchWriter:
         self._held_back |= {(result.probe.team_id, Limit.EDIT) for result in self._locked}
         throttles.note(self._batch.queue, self._held_back)
         unprobed = self._deferred + [result.probe for result in (*self._ready, *self._locked)]
-        # An edit that blocks this schedules its checks afresh.
-        _apart_if_blocked(
+        blocked = _apart_if_blocked(
             {probe.team_id for probe in unprobed},
             lambda teams: scheduling.hand_back([p for p in unprobed if p.team_id in teams]),
         )
+        if blocked:
+            # An edit schedules the checks that it holds afresh, but not the team's others.
+            scheduling.hand_back([p for p in unprobed if p.team_id in blocked], skip_locked=True)
         self._close_row(0, failed_lookups)
 
     def _note(self, report: Report) -> None:

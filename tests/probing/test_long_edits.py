@@ -10,10 +10,11 @@ from django.db import connection, transaction
 from monitoring.batch import Report
 from monitoring.clock import now_ms
 from monitoring.lanes import MINUTELY
+from monitoring.shares import Limit
 from portchecks.alerts.models import Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, Schedule
-from portchecks.probing import dispatch, running
+from portchecks.probing import dispatch, running, sql
 from portchecks.probing.models import Batch, Throttle
 from portchecks.probing.writer import BatchWriter
 from tests.support.probes import REFUSED, result
@@ -116,3 +117,18 @@ def test_a_batch_does_not_outstay_its_time_for_an_edit(team, checks, monkeypatch
         meanwhile(lambda: running.run_batch(Batch.objects.get().pk, "test")).result(60)
         assert Batch.objects.values_list("state", "probes").get() == ("done", 1)
         assert Throttle.objects.values_list("team_id", "limit").get() == (team.pk, "edit")
+
+
+def test_an_edit_of_one_check_costs_the_teams_others_no_slot(checks):
+    edited = checks[0]
+    [other] = writes.create_checks(edited.server, [1], interval=1800)
+    slot_ms = now_ms()
+    Schedule.objects.update(next_slot_ms=slot_ms, extra_due_ms=None)
+    dispatch.tick(MINUTELY.queue)
+    batch = Batch.objects.get()
+    deferred = [(probe, Limit.SOCKETS) for probe, _ in sql.load_probes(batch.entries)]
+    writer = BatchWriter(batch)
+    writer.take(Report([], {}, deferred))
+    with uncommitted(lambda: writes.update_check(edited, timeout=2)) as meanwhile:
+        meanwhile(lambda: writer.close(len(deferred), 0)).result(60)
+    assert Schedule.objects.get(pk=other.pk).next_slot_ms == slot_ms

@@ -14,6 +14,8 @@ from monitoring.resolver import Answer, Name, Resolver
 
 _FAILURES = {Reason.RESOLVER_FAILED, *PARTIAL_LOOKUPS}
 _CONTROL_ZONES = 5
+# A host's own top-level domain may be private, such as "corp", and be the zone that is broken.
+_PUBLIC_TOP_LEVEL = "com"
 
 
 class FailedLookups:
@@ -87,16 +89,17 @@ class FailedLookups:
         return self._fails(self._retries.setdefault((probe.team_id, _zone(probe.host)), probe.name))
 
     def _resolver_works(self, host: str) -> bool | None:
-        """In the host's top-level domain, or else in half of the zones that worked lately."""
+        """In the host's top-level domain or a public one, or else in half of the working zones."""
         top_level = host.rpartition(".")[2] if "." in host else ""
-        top_fails, *zones_fail = (
+        own_fails, public_fails, *zones_fail = (
             self._fails(Name(f"{self._label}.{zone}".rstrip("."), Family.IPV4))
-            for zone in (top_level, *self._working_zones)
+            for zone in (top_level, _PUBLIC_TOP_LEVEL, *self._working_zones)
         )
         # A resolver inside a closed network knows no top-level domain, but knows its own zones.
-        if top_fails is False or 2 * zones_fail.count(False) >= max(1, len(zones_fail)):
+        half_work = 2 * zones_fail.count(False) >= max(1, len(zones_fail))
+        if half_work or False in (own_fails, public_fails):
             return True
-        return None if None in (top_fails, *zones_fail) else False
+        return None if None in (own_fails, public_fails, *zones_fail) else False
 
     def _fails(self, name: Name) -> bool | None:
         """None until the answer is in."""

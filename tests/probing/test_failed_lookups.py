@@ -173,3 +173,19 @@ def test_one_teams_broken_name_does_not_decide_for_anothers(
     writes.create_checks(server, [listener.port], confirmations=1)
     run_all_now()
     assert [incident.port_check for incident in Incident.objects.all()] == [broken]
+
+
+def test_a_broken_private_top_level_domain_is_its_owners_matter(
+    clock, nameserver, add_check, working, pass_time, operator_is_blamed
+):
+    """Each of its names looks like a zone, so they are most of those that worked lately."""
+    pass_time(60)
+    nameserver.ttl = 60
+    for number in range(6):
+        nameserver.records[f"db-{number}.corp"] = ["127.0.0.1"]
+        add_check(working.port, host=f"db-{number}.corp")
+    pass_time(60)
+    nameserver.failing = Names(lambda name: name.endswith(".corp"))
+    pass_time(180)
+    assert incidents() == [("uncheckable", "lookup_failed")] * 6
+    assert not any(pass_time(5) or operator_is_blamed() for _ in range(6))

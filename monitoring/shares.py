@@ -50,8 +50,8 @@ class FairQueue(Generic[Item]):
     """Work that needs units of a scarce resource, such as sockets, for a while.
 
     Teams take turns by start-time fair queuing, so one that has used little goes next. Units cannot
-    be taken back, so a team gets more only while it holds fewer than are free. That leaves room for
-    teams whose work comes later.
+    be taken back, so a team gets more only while as many as it holds are free for each other team
+    that has run short, and at least for one. That leaves room for teams whose work comes later.
     """
 
     def __init__(self, capacity: int, *, is_shared: bool = True) -> None:
@@ -80,7 +80,7 @@ class FairQueue(Generic[Item]):
         """The item whose turn it is, if any may go. Its units are held until they are released."""
         while self._turns:
             self._virtual_time, team = heapq.heappop(self._turns)
-            if self._free <= (self._held[team] if self._is_shared else 0):
+            if self._free <= self._to_leave_free(team):
                 self._short.append(team)
                 (self.ran_short if self._held[team] else self.shut_out).add(team)
                 continue
@@ -106,6 +106,10 @@ class FairQueue(Generic[Item]):
         waiting, self._waiting = self._waiting, defaultdict(list)
         self._turns, self._short = [], []
         return (item for entries in waiting.values() for *_, item in entries)
+
+    def _to_leave_free(self, team: int) -> int:
+        rivals = len(self.ran_short) - (team in self.ran_short)
+        return self._held[team] * max(1, rivals) if self._is_shared else 0
 
     def _line_up(self, team: int) -> None:
         # Time spent idle earns no credit, or a late burst would shut out a steady team.

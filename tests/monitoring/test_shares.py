@@ -89,3 +89,12 @@ def test_nothing_is_lost_and_no_more_is_held_than_there_is(steps):
 
 def test_every_limit_has_a_cause_and_a_cure():
     assert all(limit.sentence and limit.cure for limit in Limit)
+
+
+def test_heavy_teams_that_come_one_by_one_leave_room():
+    queue = FairQueue(10_000)
+    for team in range(10, 60):
+        fill(queue, team, 3000, units=2)
+        take_all(queue)
+    fill(queue, QUIET, 1)
+    assert take_all(queue) == [QUIET]

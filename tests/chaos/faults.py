@@ -8,6 +8,7 @@ from redis import Redis
 from monitoring.lanes import ALERTS, MINUTELY
 from tests.chaos.disk import CannotMount
 from tests.chaos.read_only import read_only
+from tests.support.processes import is_monitor
 from tests.support.waiting import wait_for
 
 # About half of these last long enough that the operator must hear of them.
@@ -17,8 +18,8 @@ _SHORT_OR_LONG = (30, 100)
 def _probing_process(rig):
     def find():
         children = psutil.Process(rig.stack.processes[MINUTELY.queue].pid).children()
-        # A batch probes on a second thread. The eldest child is the monitor, which also has two.
-        pool = sorted(children, key=lambda child: (child.create_time(), child.pid))[1:]
+        # A batch probes on a second thread. The monitor also has two.
+        pool = [child for child in children if not is_monitor(child)]
         return [c for c in pool if c.num_threads() > 1 and c.status() != psutil.STATUS_STOPPED]
 
     return wait_for(find, "a running batch")[-1]

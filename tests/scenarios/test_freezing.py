@@ -1,26 +1,18 @@
 """A worker is stopped by a signal for longer than its time limits, and then goes on."""
 
-import signal
 import time
-from pathlib import Path
 
 import psutil
 import pytest
 
 from monitoring.lanes import MINUTELY
+from tests.support.processes import is_monitor
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.slow
 
 LANE = MINUTELY.queue
 UNTRUE = ("No consumer", "Crash loop", "vanished", "death of")
-
-
-def ignores_sigterm(process):
-    """Only the monitor does. Age cannot tell: `create_time` moves with the wall clock."""
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    ignored = int(status.partition("SigIgn:")[2].split()[0], 16)
-    return bool(ignored >> (signal.SIGTERM - 1) & 1)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +40,7 @@ def test_nothing_that_lives_is_called_dead(install, listener, silent_port, part,
 
     parent = psutil.Process(stack.processes[LANE].pid)
     pool = parent.children()
-    [monitor] = [child for child in pool if ignores_sigterm(child)]
+    [monitor] = [child for child in pool if is_monitor(child)]
     pool.remove(monitor)
     frozen = {"parent": [parent], "monitor": [monitor], "tree": [parent, monitor, *pool]}[part]
     try:

@@ -14,12 +14,17 @@ from django.db import connection
 MAX_CONNECTIONS = 30
 # So that requests which wait for one team's lock leave turns for the other teams.
 MAX_CONNECTIONS_PER_TEAM = 6
+TURN_SECONDS = 30  # How long a request waits for one of its team's.
 
 _of_process = threading.Semaphore(MAX_CONNECTIONS)
 _of_team = defaultdict[int, threading.Semaphore](
     lambda: threading.Semaphore(MAX_CONNECTIONS_PER_TEAM)
 )
 _of_team_lock = threading.Lock()
+
+
+class TeamIsBusy(Exception):
+    """None of the team's turns came in time."""
 
 
 class _Held(threading.local):
@@ -42,7 +47,7 @@ def turn() -> Iterator[None]:
 
 def take_teams_turn(team_id: int, seconds: float) -> bool:
     """Inside `turn`, and until its end. Returns whether one came in time."""
-    if not _held.turns:
+    if _held.turns != [_of_process]:  # Outside `turn`, or it has one already.
         return True
     with _of_team_lock:
         of_team = _of_team[team_id]

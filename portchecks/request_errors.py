@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.core.exceptions import ObjectDoesNotExist
 
 from portchecks.accounts import vault
+from portchecks.connections import TeamIsBusy
 from portchecks.database_errors import Outage, is_lost_race, outage_of
 
 logger = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ class Answer(NamedTuple):
 
     @property
     def headers(self) -> dict[str, str]:
-        return {"Retry-After": "30"} if self.status == 503 else {}
+        return {"Retry-After": "30"} if self.status in (429, 503) else {}
 
 
 _CONFLICT = Answer(
@@ -28,6 +29,12 @@ _CONFLICT = Answer(
     "Another change came first",
     "Something that this request needs was changed or deleted at the same moment. "
     "Look at it again, and repeat the request if it is still wanted.",
+)
+_BUSY = Answer(
+    429,
+    "throttled",
+    "The team is busy",
+    "Too many of the team's changes are under way, so this one was not made. Try again later.",
 )
 _WRONG_KEY = Answer(
     503,
@@ -43,6 +50,8 @@ def answer_to(error: BaseException | None) -> Answer | None:
     if outage := outage_of(error):
         logger.error("A request failed. %s: %s", outage.headline, error)
         return _unavailable(outage)
+    if isinstance(error, TeamIsBusy):
+        return _BUSY
     if isinstance(error, vault.Unreadable):
         logger.error("A request failed. %s", error)
         return _WRONG_KEY

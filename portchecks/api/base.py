@@ -17,8 +17,6 @@ from portchecks import connections
 from portchecks.accounts import audit
 from portchecks.accounts.models import ActorKind, Team
 
-_TURN_SECONDS = 30
-
 
 class _AlwaysJson(DefaultContentNegotiation):
     """Or asking for text/csv would be refused before the view that returns it."""
@@ -41,9 +39,9 @@ class TeamView(APIView):
 
     def initial(self, request: Request, *arguments: Any, **options: Any) -> None:
         super().initial(request, *arguments, **options)
-        if not connections.take_teams_turn(self.team.pk, _TURN_SECONDS):
+        if not connections.take_teams_turn(self.team.pk, connections.TURN_SECONDS):
             raise exceptions.Throttled(
-                _TURN_SECONDS, "Too many of the team's requests are under way."
+                connections.TURN_SECONDS, "Too many of the team's requests are under way."
             )
         audit.act_as(audit.Actor(ActorKind.TOKEN, request.auth.name))
 

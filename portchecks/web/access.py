@@ -5,7 +5,7 @@ other method an editor, unless the view passes `role=`. A page that only shows a
 `role=Role.EDITOR`. Afterwards templates can ask `request.role.can_edit` and `.can_manage`.
 """
 
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import F, Model, QuerySet
@@ -13,6 +13,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
 from portchecks.accounts.models import Role, Team, User
+from portchecks.connections import TURN_SECONDS, TeamIsBusy, take_teams_turn
 from portchecks.inventory.models import Check, Server
 from portchecks.web.live.rendering import is_refresh
 
@@ -62,12 +63,16 @@ def get_own(request: HttpRequest, model: type[_Row], pk: int, *, role: Role | No
 
 def _get(request: HttpRequest, rows: QuerySet[_Row], memberships: str, needed: Role | None) -> _Row:
     mine = rows.filter(**{f"{memberships}__user": request.user.pk})
-    row = cast(_Row, get_object_or_404(mine.annotate(held_role=F(f"{memberships}__role"))))
+    row: Any = get_object_or_404(
+        mine.annotate(held_role=F(f"{memberships}__role"), held_in=F(f"{memberships}__team"))
+    )
     held = request.role = Role(row.held_role)  # type: ignore[attr-defined]
     needed = needed or (Role.VIEWER if request.method in _READING else Role.EDITOR)
     if not held.covers(needed):
         raise PermissionDenied(f"This needs the role of {needed}. Yours in this team is {held}.")
-    return row
+    if request.method not in _READING and not take_teams_turn(row.held_in, TURN_SECONDS):
+        raise TeamIsBusy
+    return cast(_Row, row)
 
 
 def _remember(request: HttpRequest, team: Team) -> None:

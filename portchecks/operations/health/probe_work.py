@@ -150,7 +150,7 @@ def _overloaded(lane: Lane, throttled: Sequence[ThrottledTeam]) -> Iterator[str]
     lasting = {
         each.team
         for each in throttled
-        if each.seconds >= _OVERLOAD_SECONDS and each.limit not in (Limit.EDIT, Limit.EXTRAS)
+        if each.seconds >= _OVERLOAD_SECONDS and each.limit in (Limit.TIME, Limit.SOCKETS)
     }
     if not lasting:
         return
@@ -159,6 +159,5 @@ def _overloaded(lane: Lane, throttled: Sequence[ThrottledTeam]) -> Iterator[str]
     )
     teams = Team.objects.filter(Exists(on_lane)).count()
     if 2 * len(lasting) > teams > 0:
-        yield (
-            f"Overloaded: it cannot keep up with {len(lasting):,} of its {counted(teams, 'team')}."
-        )
+        whom = f"{len(lasting):,} of its {teams:,} teams" if teams > 1 else "its only team"
+        yield f"Overloaded: it cannot keep up with {whom}."

@@ -13,12 +13,12 @@ demo: $(VENV)/.installed
 # Scenarios mostly wait, hence more processes than cores. The second run is on PostgreSQL.
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses 4 --maxschedchunk 1 -m "not slow"
-	$(BIN)/pytest --numprocesses 3 --postgres -m "database and not slow"
+	$(BIN)/pytest --numprocesses 2 --postgres -m "postgres_only and not slow"
 	$(BIN)/python -m tests.mutate_router
 
 test-slow: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses 4 --maxschedchunk 1 -m slow
-	$(BIN)/pytest --postgres -m "database and slow"
+	$(BIN)/pytest --numprocesses 3 --maxschedchunk 1 --postgres -m database
 
 lint: export PORTCHECKS_DATA_DIR = $(abspath $(VENV))/lint-data
 lint: export PORTCHECKS_ALLOWED_NETWORKS = loopback

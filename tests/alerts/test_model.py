@@ -217,7 +217,7 @@ class World:
     def claim_of(self, event, incident):
         if event == "resolved":
             return "ok" if incident.resolution == "recovered" else ENDED_BY_A_PERSON
-        return "flapping" if incident.flapped_at else incident.kind
+        return f"flapping {incident.kind}" if incident.flapped_at else incident.kind
 
     def check_truth(self, audience, check_id, claim, incident):
         truth = self.truth[check_id]
@@ -225,7 +225,7 @@ class World:
             assert truth in ("ok", "paused"), f"Recovered, while it is {truth}"
         elif claim in KIND_OF.values():
             assert claim == KIND_OF.get(truth)
-            assert not self.parent_is_down(incident) or audience.believes[check_id] == "flapping"
+            assert not self.parent_is_down(incident) or "flapping" in audience.believes[check_id]
             if claim != audience.believes[check_id] and check_id not in audience.may_repeat:
                 waited = timezone.now() - incident.opened_at
                 is_new = audience.believes[check_id] == "ok"

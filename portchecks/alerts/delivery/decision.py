@@ -60,8 +60,8 @@ def _hold_alert(subject: Subject, news: Sequence[News]) -> Decision | None:
         return Decision(news, due + GROUPING, Hold.DELAY)
     for row in subject.rows:
         if row.incident_id == present.pk and row.held_until and now < row.held_until:
-            hold = Hold.PARENT if row.hold == Hold.PARENT else Hold.DELAY
-            return Decision(news, row.held_until, hold)
+            is_delayed = subject.channel.delay_minutes and row.hold != Hold.PARENT
+            return Decision(news, row.held_until, Hold.DELAY if is_delayed else Hold.PARENT)
     if present.is_passing and (subject.is_held or not subject.is_for_a_program):
         return Decision(news, now + _SOON)  # It flaps, and is announced when it next fails.
     return None
@@ -132,7 +132,8 @@ def _how_it_ended_untold(row: Delivery, incident: Incident, subject: Subject) ->
         return "It ended during maintenance."
     if row.hold == Hold.PARENT:
         return "It did not outlast its parent's outage."
-    if ended_at < max(delay_ends(subject, incident), row.held_until or ended_at):
+    due = max(delay_ends(subject, incident), row.held_until or ended_at)
+    if subject.channel.delay_minutes and ended_at < due:
         return "It ended before the channel's delay had passed."
     return "It ended before this alert left."
 

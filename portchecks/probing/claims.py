@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
@@ -17,6 +18,8 @@ from portchecks.probing.sql import Claim
 
 # However many are asked for at once, probes between slots start at this pace.
 EXTRAS_PER_SECOND = 1000
+# The most of a tick that one team gets, if teams share a lane whose regular slots do not fit.
+CAPPED_SHARE = 0.5
 # Two probes of one check that would be closer than this become one.
 _TOO_CLOSE_MS = 2000
 # A locked follower cannot leave its cursor to wait for its turn, so it is claimed out of turn.
@@ -25,9 +28,15 @@ _MOST_LOCKED = 2000
 _LOOKAHEAD_MS = LOOKAHEAD_SECONDS * 1000
 
 
-def claim_due(intervals: Sequence[int], now_ms: int, limit: int) -> list[Claim]:
+class Claimed(NamedTuple):
+    claims: list[Claim]
+    # Whether slots may have been left for want of room, in the tick or in their team's share.
+    met_limit: bool = False
+
+
+def claim_due(intervals: Sequence[int], now_ms: int, limit: int) -> Claimed:
     """Up to `limit` regular slots, and a tick's worth of extra probes."""
-    slots = _claim_slots(intervals, now_ms, limit)
+    slots, met_limit = _claim_slots(intervals, now_ms, limit)
     extras = _claim_extras(intervals, now_ms)
     if extras:
         slot_of = {claim.check_id: max(claim.due_ms, now_ms) for claim in slots}
@@ -36,10 +45,10 @@ def claim_due(intervals: Sequence[int], now_ms: int, limit: int) -> list[Claim]:
             for extra in extras
             if abs(slot_of.get(extra.check_id, 0) - extra.due_ms) > _TOO_CLOSE_MS
         ]
-    return sorted(slots + extras)
+    return Claimed(sorted(slots + extras), met_limit)
 
 
-def _claim_slots(intervals: Sequence[int], now_ms: int, limit: int) -> list[Claim]:
+def _claim_slots(intervals: Sequence[int], now_ms: int, limit: int) -> Claimed:
     cursors = dict(SlotCursor.objects.filter(pk__in=intervals).values_list("pk", "until_ms"))
     horizon_ms = now_ms + _LOOKAHEAD_MS
     # Another host's clock may be a little ahead, and what it claimed stays claimed.
@@ -63,22 +72,22 @@ def _claim_slots(intervals: Sequence[int], now_ms: int, limit: int) -> list[Clai
     columns = ("interval", "until_ms")
     bulk.insert(SlotCursor, columns, [(i, horizon_ms) for i in intervals], or_update=["until_ms"])
     if not (stored or by_turns):
-        return followers
+        return Claimed(followers)
     current_ms, room = now_ms + _TOO_CLOSE_MS, limit if by_turns else limit - len(followers)
     turns = _most_turns(intervals, limit) if by_turns else 0
     others = sql.claim_slots(intervals, current_ms, horizon_ms, room, turns=turns)
     # A follower that was edited between the two statements is in both.
-    return list({*followers, *others})
+    return Claimed(list({*followers, *others}), met_limit=by_turns and len(others) >= turns)
 
 
 def _most_turns(intervals: Sequence[int], limit: int) -> int:
-    """Half of `limit`, if teams share a lane whose regular slots do not fit.
+    """How many slots one team may have.
 
-    A team that has more is then late in any case. With the rest it would fill the cores, and the
-    next batch would start late for every team.
+    A team that is capped is late in any case. With the rest of the tick it would fill the cores,
+    and the next batch would start late for every team.
     """
     is_capped = backlog.regular_slots(intervals) > limit and _is_shared(intervals)
-    return math.ceil(limit / 2) if is_capped else limit
+    return math.ceil(limit * CAPPED_SHARE) if is_capped else limit
 
 
 def _is_shared(intervals: Sequence[int]) -> bool:

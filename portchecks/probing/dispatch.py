@@ -47,9 +47,9 @@ def tick(queue: str, processes: int = 0) -> None:
             return
         running, stalled = _sort_unfinished(queue, now)
         room = min(MAX_WAITING_BATCHES - _revive(stalled, now), batches_per_tick(processes))
-        intervals, claims = intervals_on(queue), []
+        intervals, met_limit = intervals_on(queue), False
         if room > 0 and intervals:
-            claims = claim_due(intervals, now, room * MAX_BATCH_SIZE)
+            claims, met_limit = claim_due(intervals, now, room * MAX_BATCH_SIZE)
             own = assign(claims, queue, now)
             count = min(room, math.ceil(len(own) / _SPLIT_ABOVE))
             # Dealt like cards, so that each batch spans the whole window at a share of the rate.
@@ -61,7 +61,7 @@ def tick(queue: str, processes: int = 0) -> None:
         last.at_ms, last.took_ms = now, max(0, now_ms() - now)
         last.save()
     if room > 0 and intervals:
-        throttles.note_unclaimed(queue, intervals, now, len(claims), room * MAX_BATCH_SIZE)
+        throttles.note_unclaimed(queue, intervals, now, met_limit=met_limit)
     close_overdue(intervals)
 
 

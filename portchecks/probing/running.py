@@ -20,6 +20,7 @@ from monitoring.state import is_still_due
 from monitoring.vetting import vetted
 from portchecks import bulk
 from portchecks.probing import names, services, shutdown, sql
+from portchecks.probing.claims import CAPPED_SHARE
 from portchecks.probing.dispatch import MAX_BATCH_SIZE
 from portchecks.probing.models import Batch
 from portchecks.probing.stalls import Stalls
@@ -27,8 +28,8 @@ from portchecks.probing.writer import BatchWriter
 
 _PAUSE_SECONDS = 0.1
 _LEAD_TO_KEEP_MS = 1500
-# Over a full quota of one-minute checks with their confirmations, and under a capped team's half.
-_DOMINANT_SHARE = 0.4
+# Over a full quota of one-minute checks with their confirmations, and under a capped team's share.
+_DOMINANT_SHARE = 0.8 * CAPPED_SHARE
 
 
 def run_batch(batch_id: int, worker: str) -> None:

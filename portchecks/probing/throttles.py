@@ -10,7 +10,7 @@ from monitoring.shares import Limit
 from portchecks import bulk
 from portchecks.inventory.models import Schedule
 from portchecks.polling import any_rows
-from portchecks.probing import backlog, claims, sql
+from portchecks.probing import claims, sql
 from portchecks.probing.models import Throttle
 
 # An extra probe waits for the next tick in any case, and for its place in that tick's pace.
@@ -31,9 +31,7 @@ def note(queue: str, held: Collection[tuple[int, Limit]]) -> None:
     )
 
 
-def note_unclaimed(
-    queue: str, intervals: Sequence[int], tick_ms: int, claimed: int, limit: int
-) -> None:
+def note_unclaimed(queue: str, intervals: Sequence[int], tick_ms: int, *, met_limit: bool) -> None:
     """What a tick leaves behind is beyond its team's turn, or locked by its team's edit."""
     late_ms = tick_ms - ON_TIME_MS
     if not (
@@ -43,8 +41,6 @@ def note_unclaimed(
     schedules = Schedule.objects.filter(interval__in=intervals)
     with_slots = _teams(schedules.filter(next_slot_ms__stored__lt=late_ms))
     with_extras = _teams(schedules.filter(extra_due_ms__lt=tick_ms - _EXTRAS_LATE_AFTER_MS))
-    may_be_capped = bool(with_slots) and claimed >= limit / 2
-    met_limit = claimed >= limit or (may_be_capped and backlog.regular_slots(intervals) > limit)
     if with_slots and not met_limit:
         # Or a batch has handed it back since the tick, and has said why.
         explained = Throttle.objects.current().filter(queue=queue).exclude(limit=Limit.EDIT)

@@ -10,7 +10,7 @@ from monitoring.slots import next_slot_ms
 from portchecks.inventory import writes
 from portchecks.inventory.models import CheckState, Schedule
 from portchecks.probing import dispatch, sql, throttles, writer
-from portchecks.probing.claims import claim_due
+from portchecks.probing.claims import Claimed, claim_due
 from portchecks.probing.models import Batch
 from tests.support.probes import OPEN, result
 
@@ -26,7 +26,7 @@ def checks(clock, team):
 
 def claim(clock, limit, after=5):
     clock.shift(after)
-    return claim_due(INTERVALS, now_ms(), limit)
+    return claim_due(INTERVALS, now_ms(), limit).claims
 
 
 def settle(clock):
@@ -128,7 +128,7 @@ def test_a_writer_that_is_behind_leaves_no_check_out_for_good(checks, monkeypatc
 def test_a_slow_tick_calls_no_batch_silent(clock, checks, monkeypatch):
     dispatch.dispatch_for(checks[0])
     Batch.objects.update(state=Batch.State.RUNNING, started_ms=now_ms())
-    monkeypatch.setattr(dispatch, "claim_due", lambda *_: clock.shift(25) or [])
+    monkeypatch.setattr(dispatch, "claim_due", lambda *_: clock.shift(25) or Claimed([]))
     counts = []
     for _ in range(3):
         dispatch.tick(MINUTELY.queue)

@@ -30,7 +30,7 @@ def checks(clock, team):
 
 def claim(clock, after=5, limit=1000):
     clock.shift(after)
-    return claim_due(INTERVALS, now_ms(), limit)
+    return claim_due(INTERVALS, now_ms(), limit).claims
 
 
 def settle(clock):

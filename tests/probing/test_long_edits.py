@@ -77,11 +77,20 @@ def test_a_slow_claim_keeps_no_batch_from_showing_life(checks, monkeypatch):
         with ThreadPoolExecutor(1) as thread:
             read = transaction.atomic(lambda: list(free))
             unlocked.extend(thread.submit(on_own_connection, read).result())
-        return []
+        return claims.Claimed([])
 
     monkeypatch.setattr(dispatch, "claim_due", claim_due)
     dispatch.tick(MINUTELY.queue)
     assert (unlocked, Batch.objects.get().silent_ticks) == ([batch.pk], 1)
+
+
+def test_an_edit_is_named_even_if_its_teams_slots_would_not_fit(team, checks, monkeypatch):
+    monkeypatch.setattr(dispatch, "MAX_BATCH_SIZE", 4)
+    writes.create_checks(checks[0].server, range(1, 11), interval=10)
+    Schedule.objects.update(next_slot_ms=now_ms() - 5000, extra_due_ms=None)
+    with uncommitted(retime(team)) as meanwhile:
+        meanwhile(lambda: dispatch.tick(MINUTELY.queue)).result(60)
+        assert Throttle.objects.values_list("team_id", "limit").get() == (team.pk, "edit")
 
 
 def test_check_now_during_an_edit_holds_up_no_tick(team, checks):
@@ -173,7 +182,7 @@ def test_an_edit_that_holds_one_state_keeps_no_other_repeat_out(clock, team, che
 def test_a_locked_follower_loses_no_slot_when_its_cursor_moves_on(clock, checks, after, limit):
     def claim(seconds, limit=1000):
         clock.shift(seconds)
-        return {each.check_id for each in claims.claim_due([60], now_ms(), limit)}
+        return {each.check_id for each in claims.claim_due([60], now_ms(), limit).claims}
 
     claim(60)
     claim(60)
@@ -192,5 +201,5 @@ def test_a_locked_follower_loses_no_slot_just_after_a_step_back(clock, checks):
     clock.move_to(slot_ms / 1000 - 4)
     locked = Schedule.objects.filter(pk=checks[0].pk).select_for_update(no_key=True)
     with uncommitted(lambda: list(locked)) as meanwhile:
-        claim = transaction.atomic(lambda: claims.claim_due([60], now_ms(), 1000))
+        claim = transaction.atomic(lambda: claims.claim_due([60], now_ms(), 1000).claims)
         assert (slot_ms, checks[0].pk, 60) in meanwhile(claim).result(60)

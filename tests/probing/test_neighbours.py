@@ -15,7 +15,6 @@ from portchecks.operations.models import Worker
 from portchecks.operations.tasks import tick as tick_task
 from portchecks.probing import dispatch, running, scheduling, writer
 from portchecks.probing.models import Batch, Throttle
-from portchecks.probing.throttles import note_unclaimed
 from portchecks.web.live.polling import Versions
 from tests.support.probes import OPEN, result
 
@@ -190,12 +189,6 @@ def test_a_team_that_is_alone_on_its_lane_gets_the_whole_tick(small_batches, tea
     Schedule.objects.filter(port_check__server__team=other_team).update(interval=3600)
     dispatch.tick(MINUTELY.queue)
     assert claimed(team) == 50
-
-
-def test_slots_that_a_nearly_empty_tick_left_are_put_down_to_an_edit(small_batches, team):
-    Schedule.objects.filter(port_check__server__team=team).update(interval=10)
-    note_unclaimed(MINUTELY.queue, [10], now_ms(), claimed=10, limit=50)
-    assert throttles() == {(team.pk, "edit")}
 
 
 def test_more_workers_take_more(small_batches, team):

@@ -41,6 +41,8 @@ class Batch(models.Model):
     finished_ms = models.BigIntegerField(null=True)
 
     probes = models.IntegerField(default=0)
+    # Those of them that were made between slots.
+    extras = models.IntegerField(default=0, db_default=0)
     missed = models.BigIntegerField(default=0)
     # Regular slots by `monitoring.lateness` bucket, but for those that their own team held back.
     lateness = models.JSONField(default=dict)

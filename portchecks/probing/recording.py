@@ -38,9 +38,12 @@ class Totals:
     # By bucket, the slots that no team's own share held back.
     lane_slots: Counter[int] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
+    # Those of `probes` that were made between slots.
+    extras: int = 0
 
     def add(self, other: "Totals") -> None:
         self.probes += other.probes
+        self.extras += other.extras
         self.slots.update(other.slots)
         self.lane_slots.update(other.lane_slots)
         self.faults.update(other.faults)
@@ -133,6 +136,7 @@ class _Writes:
         if (is_news or outcome.newly_confirmed) and not state.streak:
             self.port_news[probe.check_id] = result
         self.totals.probes += 1
+        self.totals.extras += missed is None
         if probe.service and any(each.certificate for each in result.observations):
             self.certificates.append(result)
         if state.detail != detail_before and state.latest == state.confirmed != Verdict.OK:
@@ -150,7 +154,9 @@ class _Writes:
             off_grid = (probe.due_ms - states[probe.check_id].last_slot_ms) % (
                 probe.interval * 1000
             )
-            if not (off_grid or result.held_by) and probe.due_ms >= self.backlog_before_ms:
+            if off_grid:
+                totals.extras += 1
+            elif not result.held_by and probe.due_ms >= self.backlog_before_ms:
                 totals.lane_slots[lateness.bucket(result.started_ms - probe.due_ms)] += 1
 
     def _note_outcome(self, state: State, outcome: Outcome) -> None:

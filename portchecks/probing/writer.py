@@ -187,6 +187,7 @@ class BatchWriter:
         missed = sum(n for (_, bucket), n in totals.slots.items() if bucket == Punctuality.MISSED)
         self._held().update(
             probes=batch.probes + totals.probes,
+            extras=batch.extras + totals.extras,
             missed=batch.missed + missed,
             lateness=lateness + Counter(batch.lateness),
             faults=totals.faults + Counter(batch.faults),

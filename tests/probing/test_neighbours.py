@@ -208,6 +208,29 @@ def test_one_teams_backlog_is_named_and_is_not_the_lanes(small_batches):
     ]
 
 
+def test_a_backlog_that_a_teams_share_holds_back_is_not_called_steady(small_batches):
+    dispatch.tick(MINUTELY.queue)
+    assert lane_health()[0].facts.trend == "growing"
+    Schedule.objects.update(next_slot_ms=now_ms() + 60_000)
+    Batch.objects.all().delete()
+    assert lane_health()[0].facts.trend == "steady"
+
+
+def test_a_slot_that_had_to_wait_arrives_once(clock, team, listener, monkeypatch):
+    monkeypatch.setattr(dispatch, "MAX_BATCH_SIZE", 3)
+    checks = [add(team, "127.0.0.1", [listener.port], interval=60)[0] for _ in range(6)]
+    Schedule.objects.update(extra_due_ms=None)
+    clock.shift(60)
+    run_tick()
+    clock.shift(5)
+    run_tick()
+    assert probed(team) == 6
+    assert lane_health()[0].facts.work.arrivals_per_second == 6 / 60
+
+    running.run_batch(dispatch.dispatch_for(checks[0]).pk, "test")
+    assert lane_health()[0].facts.work.arrivals_per_second == round(7 / 60, 2)
+
+
 def test_only_that_team_sees_a_banner(small_batches, client, owner, outsider, clock):
     def page(user, path, **headers):
         client.force_login(user)

@@ -111,7 +111,8 @@ class LaneFacts:
 
     @property
     def trend(self) -> str:
-        if not self.is_behind:
+        # What a team's share holds back is a backlog too, though the lane is not behind.
+        if not (self.is_behind or (self.work.throttled_teams and self.work.waiting)):
             return "steady"
         draining = self.growth_per_second <= 0 < self.work.completions_per_second
         return "draining" if draining else "growing"

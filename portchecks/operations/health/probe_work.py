@@ -43,7 +43,7 @@ def read_probe_work(lane: Lane, now: int) -> Work:
     )
     in_rate = _within(recent, now, RATE_SECONDS)
     probes = sum(batch.probes for batch in in_rate)
-    between_slots = max(0, probes - _lateness(in_rate).total())
+    between_slots = sum(batch.extras for batch in in_rate)
     unclaimed, unclaimed_since = _unclaimed(lane, now)
     since = [unclaimed_since, *(batch.created_ms for batch in unstarted)]
     extras = 0

@@ -250,3 +250,13 @@ def test_the_lane_counts_its_own_probes_beside_an_agent(add_check, listener, liv
     work = read_probe_work(MINUTELY, now_ms())
     assert work.completions_per_second == pytest.approx(0.1, abs=0.03)
     assert work.lateness_p99_ms
+
+
+def test_a_probe_between_slots_arrives_beside_an_agent(add_check, listener, live, clock):
+    agent = ScriptedAgent(None, "a", "default")
+    check = add_check(listener.port, interval=1800)
+    live(80, {agent: OPEN})
+    dispatch.dispatch_for(check)
+    live(15, {agent: OPEN})
+    clock.shift(4)
+    assert read_probe_work(MINUTELY, now_ms()).arrivals_per_second == round(1 / 60, 2)

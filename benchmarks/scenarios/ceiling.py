@@ -91,6 +91,8 @@ def _recover(
     result.details["lanes_past_the_ceiling"] = health.stdout.splitlines()
     run.say(f"pausing {sum(map(len, surplus)):,} checks")
     product.manage("shell", "-c", _PAUSE.format(teams=[checks.team for checks in surplus]))
-    result.add("Caught up after pausing the surplus", product.settle(_RECOVERY_SECONDS), "s")
+    result.add("Nothing overdue after pausing the surplus", product.settle(_RECOVERY_SECONDS), "s")
+    # A missed slot is counted with its check's next result, which may be still to come.
+    result.add("Afterwards: caught up in", product.catch_up(_RECOVERY_SECONDS), "s")
     recovered = _holds(run, product, result, kept, "Afterwards")
     result.add("Recovered by itself", recovered, at_least=True)

@@ -212,8 +212,8 @@ def test_a_backlog_that_a_teams_share_holds_back_is_not_called_steady(small_batc
     dispatch.tick(MINUTELY.queue)
     assert lane_health()[0].facts.trend == "growing"
     Schedule.objects.update(next_slot_ms=now_ms() + 60_000)
-    Batch.objects.all().delete()
-    assert lane_health()[0].facts.trend == "steady"
+    facts = lane_health()[0].facts
+    assert (facts.work.waiting, len(facts.work.throttled_teams), facts.trend) == (50, 1, "steady")
 
 
 def test_a_slot_that_had_to_wait_arrives_once(clock, team, listener, monkeypatch):

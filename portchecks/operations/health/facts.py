@@ -31,6 +31,7 @@ class Work:
     # The same, where other teams' probes are on time.
     contained_troubles: list[str] = field(default_factory=list)
     throttled_teams: list["ThrottledTeam"] = field(default_factory=list)
+    overdue_slots: int = 0  # Those of `waiting` that no tick has claimed.
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class LaneFacts:
     @property
     def trend(self) -> str:
         # What a team's share holds back is a backlog too, though the lane is not behind.
-        if not (self.is_behind or (self.work.throttled_teams and self.work.waiting)):
+        if not (self.is_behind or (self.work.throttled_teams and self.work.overdue_slots)):
             return "steady"
         draining = self.growth_per_second <= 0 < self.work.completions_per_second
         return "draining" if draining else "growing"

@@ -74,6 +74,7 @@ def read_probe_work(lane: Lane, now: int) -> Work:
             *_overloaded(lane, throttled),
         ],
         throttled_teams=throttled,
+        overdue_slots=unclaimed,
     )
 
 

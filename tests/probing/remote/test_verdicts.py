@@ -255,6 +255,8 @@ def test_the_lane_counts_its_own_probes_beside_an_agent(add_check, listener, liv
 def test_a_probe_between_slots_arrives_beside_an_agent(add_check, listener, live, clock):
     agent = ScriptedAgent(None, "a", "default")
     check = add_check(listener.port, interval=1800)
+    # To its slot, so that the next is too far away to take the probe's place.
+    clock.move_to(Schedule.objects.get().next_slot_ms / 1000)
     live(80, {agent: OPEN})
     dispatch.dispatch_for(check)
     live(15, {agent: OPEN})

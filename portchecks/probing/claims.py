@@ -73,11 +73,21 @@ def _claim_slots(intervals: Sequence[int], now_ms: int, limit: int) -> Claimed:
     bulk.insert(SlotCursor, columns, [(i, horizon_ms) for i in intervals], or_update=["until_ms"])
     if not (stored or by_turns):
         return Claimed(followers)
-    current_ms, room = now_ms + _TOO_CLOSE_MS, limit if by_turns else limit - len(followers)
-    turns = _most_turns(intervals, limit) if by_turns else 0
-    others = sql.claim_slots(intervals, current_ms, horizon_ms, room, turns=turns)
+    if by_turns:
+        ids, met_limit = _lock_by_turns(intervals, horizon_ms, limit)
+    else:
+        ids, met_limit = sql.lock_slots(intervals, horizon_ms, limit - len(followers)), False
+    # While teams take turns, a check that joined its cursor would only have to leave it again.
+    others = sql.claim_slots(ids, now_ms + _TOO_CLOSE_MS, horizon_ms, may_follow=not by_turns)
     # A follower that was edited between the two statements is in both.
-    return Claimed(list({*followers, *others}), met_limit=by_turns and len(others) >= turns)
+    return Claimed(list({*followers, *others}), met_limit)
+
+
+def _lock_by_turns(intervals: Sequence[int], horizon_ms: int, limit: int) -> tuple[list[int], bool]:
+    """The checks' ids, and whether they fill the tick or a team's share of it."""
+    most = _most_turns(intervals, limit)
+    turns = sql.lock_slots_by_turns(intervals, horizon_ms, limit, most)
+    return list(turns), len(turns) == limit or (most < limit and most in turns.values())
 
 
 def _most_turns(intervals: Sequence[int], limit: int) -> int:

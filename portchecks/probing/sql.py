@@ -112,24 +112,60 @@ def count_stored_slots(intervals: Sequence[int], horizon_ms: int, at_most: int) 
     return int(_fetch(f"SELECT count(*) FROM ({due}) AS due", None)[0][0])
 
 
+def lock_slots(intervals: Sequence[int], horizon_ms: int, limit: int) -> list[int]:
+    """The ids of checks with a stored slot before the horizon, but for what an edit has locked."""
+    due = _stored_slots(intervals, horizon_ms)
+    rows = _fetch(f"SELECT port_check_id {due} LIMIT {limit:d} {_skip_locked()}", None)
+    return [check_id for (check_id,) in rows]
+
+
+def lock_slots_by_turns(
+    intervals: Sequence[int], horizon_ms: int, limit: int, most_turns: int
+) -> dict[int, int]:
+    """As `lock_slots`, but each team's oldest slot, then each team's second, and so on.
+
+    Returns each check's turn, by its id.
+    """
+    # A slot that an edit holds uses up a turn, so `limit` alone must not bound them.
+    within_share = f"WHERE turn <= {most_turns:d}" if most_turns < limit else ""
+    in_line = f"""
+        SELECT port_check_id, turn FROM (
+            SELECT due.port_check_id,
+                row_number() OVER (PARTITION BY s.team_id ORDER BY due.next_slot_ms) AS turn
+            FROM (SELECT port_check_id, next_slot_ms {_stored_slots(intervals, horizon_ms)}) AS due
+            JOIN inventory_check c ON c.id = due.port_check_id
+            JOIN inventory_server s ON s.id = c.server_id
+        ) AS ranked {within_share} ORDER BY turn
+    """
+    if bulk.is_postgres():
+        # One by one until there are enough. A lock is a write, and holds up the check's next edit.
+        in_line = f"""
+            SELECT in_line.* FROM ({in_line}) AS in_line, LATERAL (
+                SELECT 1 FROM inventory_schedule
+                WHERE port_check_id = in_line.port_check_id AND next_slot_ms < {horizon_ms:d}
+                {_skip_locked()}
+            ) AS free ORDER BY turn
+        """
+    return dict(_fetch(f"{in_line} LIMIT {limit:d}", None))
+
+
 def claim_slots(
-    intervals: Sequence[int], current_ms: int, horizon_ms: int, limit: int, *, turns: int
+    check_ids: Collection[int], current_ms: int, horizon_ms: int, *, may_follow: bool
 ) -> list[Claim]:
-    """Advance the stored slots before the horizon, to which the cursors must move as well.
+    """Advance these stored slots. The cursors must move to the horizon as well.
 
     A check that is several slots behind `current_ms` jumps to the last of them. One that has then
-    caught up follows its cursor, unless teams take turns: it would only have to leave it again.
-    `turns` is the most slots that one team gets, or 0 if teams take no turns.
+    caught up follows its cursor, if it may.
+
+    They must be locked already. Were they locked within the update, PostgreSQL would go through all
+    the ids again for each row that a batch had just handed back, which takes a minute.
     """
     step = '("interval" * 1000)'
     behind = "CASE WHEN next_slot_ms < %(current)s THEN %(current)s - next_slot_ms ELSE 0 END"
     advanced = f"next_slot_ms + (({behind}) / {step} + 1) * {step}"
-    stored = advanced if turns else f"CASE WHEN {advanced} < %(horizon)s THEN {advanced} END"
+    stored = f"CASE WHEN {advanced} < %(horizon)s THEN {advanced} END" if may_follow else advanced
     from_cursor = f"%(horizon)s + (offset_ms + {step} - %(horizon)s %% {step}) %% {step}"
-    # Locked by a statement of their own. Within the update, PostgreSQL would go through all the ids
-    # again for each row that a batch had just handed back, which takes a minute.
-    ids = _fetch(_due_slots(intervals, horizon_ms, limit, turns), None)
-    listed = ",".join(str(check_id) for (check_id,) in ids)
+    listed = ",".join(map(str, check_ids))
     # As an array, PostgreSQL looks the ids up instead of joining against the whole table.
     is_due = f"= ANY('{{{listed}}}'::bigint[])" if bulk.is_postgres() else f"IN ({listed})"
     rows = _fetch(
@@ -142,25 +178,6 @@ def claim_slots(
         {"current": current_ms, "horizon": horizon_ms},
     )
     return list(map(Claim._make, rows))
-
-
-def _due_slots(intervals: Sequence[int], horizon_ms: int, limit: int, turns: int) -> str:
-    """A query for their checks' ids. It locks them, and passes over what an edit has locked."""
-    due = _stored_slots(intervals, horizon_ms)
-    if not turns:
-        return f"SELECT port_check_id {due} LIMIT {limit:d} {_skip_locked()}"
-    return f"""
-        SELECT port_check_id FROM (
-            SELECT due.port_check_id,
-                row_number() OVER (PARTITION BY s.team_id ORDER BY due.next_slot_ms) AS turn
-            FROM (SELECT port_check_id, next_slot_ms {due} {_skip_locked()}) AS due
-            JOIN inventory_check c ON c.id = due.port_check_id
-            JOIN inventory_server s ON s.id = c.server_id
-        ) AS in_line
-        WHERE turn <= {turns:d}
-        ORDER BY turn
-        LIMIT {limit:d}
-    """
 
 
 def _stored_slots(intervals: Sequence[int], horizon_ms: int) -> str:

@@ -11,6 +11,7 @@ from monitoring.clock import now_ms
 from monitoring.lanes import MINUTELY
 from monitoring.probes import Report
 from monitoring.shares import Limit
+from portchecks.accounts.models import Team
 from portchecks.alerts.models import Incident
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, CheckState, Schedule
@@ -203,3 +204,52 @@ def test_a_locked_follower_loses_no_slot_just_after_a_step_back(clock, checks):
     with uncommitted(lambda: list(locked)) as meanwhile:
         claim = transaction.atomic(lambda: claims.claim_due([60], now_ms(), 1000).claims)
         assert (slot_ms, checks[0].pk, 60) in meanwhile(claim).result(60)
+
+
+@pytest.fixture
+def crowded(clock, checks):
+    """Each of two teams has 20 slots overdue, the first check's longest."""
+    for check in checks:
+        writes.create_checks(check.server, range(1, 20), interval=check.interval)
+    Schedule.objects.update(interval=10, next_slot_ms=now_ms() - 6000, extra_due_ms=None)
+    Schedule.objects.filter(pk=checks[0].pk).update(next_slot_ms=now_ms() - 7000)
+
+
+def holding(schedules):
+    return uncommitted(lambda: list(schedules.select_for_update(no_key=True, of=["self"])))
+
+
+def test_a_claim_by_turns_leaves_the_other_slots_free_for_an_edit(crowded):
+    with uncommitted(lambda: claims.claim_due([10], now_ms(), 10)), transaction.atomic():
+        assert Schedule.objects.all().unlocked().update(extra_due_ms=None) == 30
+
+
+def test_the_turns_of_locked_slots_go_to_other_teams(crowded, team, other_team):
+    with holding(Schedule.objects.filter(port_check__server__team=team)):
+        claimed = transaction.atomic(claims.claim_due)([10], now_ms(), 20)
+    others = Check.objects.of(other_team).values_list("pk", flat=True)
+    assert {each.check_id for each in claimed.claims} == set(others)
+
+
+def test_a_team_that_is_alone_fills_the_tick_around_a_locked_slot(crowded, checks, other_team):
+    Schedule.objects.filter(port_check__server__team=other_team).delete()
+    with holding(Schedule.objects.filter(pk=checks[0].pk)):
+        claimed = transaction.atomic(claims.claim_due)([10], now_ms(), 8)
+    assert (len(claimed.claims), claimed.met_limit) == (8, True)
+
+
+def test_an_edit_on_a_full_lane_is_named_if_no_team_had_all_its_turns(
+    crowded, team, other_team, monkeypatch
+):
+    monkeypatch.setattr(dispatch, "MAX_BATCH_SIZE", 12)
+    third = Team.objects.create(name="Third", slug="third")
+    moved = writes.create_checks(writes.create_server(third, host="127.0.0.1"), range(1, 5))
+    kept = Check.objects.of(other_team)[:4]
+    Schedule.objects.exclude(port_check__server__team=team).update(next_slot_ms=now_ms() + 9000)
+    Schedule.objects.filter(pk__in=[c.pk for c in (*moved, *kept)]).update(
+        interval=10, next_slot_ms=now_ms(), extra_due_ms=None
+    )
+    with holding(Schedule.objects.filter(port_check__server__team=team)):
+        dispatch.tick(MINUTELY.queue)
+    assert Batch.objects.get().size == 8
+    assert Throttle.objects.values_list("team_id", "limit").get() == (team.pk, "edit")

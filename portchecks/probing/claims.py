@@ -1,7 +1,7 @@
 """Takes what falls due off the schedule, so that nobody else takes it too."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from django.db.models import F, Window
@@ -26,17 +26,22 @@ _TOO_CLOSE_MS = 2000
 # Whatever locks more than this is an edit or a "check now", which has them probed anyway.
 _MOST_LOCKED = 2000
 _LOOKAHEAD_MS = LOOKAHEAD_SECONDS * 1000
+_TICK_MS = TICK_SECONDS * 1000
+# Leaves the next tick's batch a second to reach a process.
+_SHORTEST_LOOKAHEAD_MS = _TICK_MS + 1000
 
 
 class Claimed(NamedTuple):
     claims: list[Claim]
+    # Slots from here on are the next tick's.
+    horizon_ms: int
     # Whether slots may have been left for want of room, in the tick or in their team's share.
     met_limit: bool = False
 
 
 def claim_due(intervals: Sequence[int], now_ms: int, limit: int) -> Claimed:
     """Up to `limit` regular slots, and a tick's worth of extra probes."""
-    slots, met_limit = _claim_slots(intervals, now_ms, limit)
+    slots, horizon_ms, met_limit = _claim_slots(intervals, now_ms, limit)
     extras = _claim_extras(intervals, now_ms)
     if extras:
         slot_of = {claim.check_id: max(claim.due_ms, now_ms) for claim in slots}
@@ -45,7 +50,7 @@ def claim_due(intervals: Sequence[int], now_ms: int, limit: int) -> Claimed:
             for extra in extras
             if abs(slot_of.get(extra.check_id, 0) - extra.due_ms) > _TOO_CLOSE_MS
         ]
-    return Claimed(sorted(slots + extras), met_limit)
+    return Claimed(sorted(slots + extras), horizon_ms, met_limit)
 
 
 def _claim_slots(intervals: Sequence[int], now_ms: int, limit: int) -> Claimed:
@@ -66,13 +71,15 @@ def _claim_slots(intervals: Sequence[int], now_ms: int, limit: int) -> Claimed:
     followers = sql.follow_cursors(cursors, horizon_ms)
     _rewind_slots(intervals, now_ms)
     stored = sql.count_stored_slots(intervals, horizon_ms, at_most=limit + 1)
+    if nearer_ms := _horizon_that_fits(followers, limit - stored, cursors, now_ms):
+        horizon_ms, followers = nearer_ms, [each for each in followers if each.due_ms < nearer_ms]
     if by_turns := len(followers) + stored > limit:
         _store_slots(Schedule.objects.filter(pk__in=bulk.among([c.check_id for c in followers])))
         followers = sql.follow_cursors(cursors, horizon_ms)[:_MOST_LOCKED]
     columns = ("interval", "until_ms")
     bulk.insert(SlotCursor, columns, [(i, horizon_ms) for i in intervals], or_update=["until_ms"])
     if not (stored or by_turns):
-        return Claimed(followers)
+        return Claimed(followers, horizon_ms)
     if by_turns:
         ids, met_limit = _lock_by_turns(intervals, horizon_ms, limit)
     else:
@@ -80,7 +87,21 @@ def _claim_slots(intervals: Sequence[int], now_ms: int, limit: int) -> Claimed:
     # While teams take turns, a check that joined its cursor would only have to leave it again.
     others = sql.claim_slots(ids, now_ms + _TOO_CLOSE_MS, horizon_ms, may_follow=not by_turns)
     # A follower that was edited between the two statements is in both.
-    return Claimed(list({*followers, *others}), met_limit)
+    return Claimed(list({*followers, *others}), horizon_ms, met_limit)
+
+
+def _horizon_that_fits(
+    followers: Sequence[Claim], room: int, cursors: Mapping[int, int], now_ms: int
+) -> int | None:
+    """A tick that comes late finds more than its own seconds, and may leave those to the next.
+
+    Taking turns would write every row, and on a busy lane make the next tick late as well.
+    """
+    if not 0 < room <= len(followers):
+        return None
+    horizon_ms = sorted(each.due_ms for each in followers)[room - 1]
+    nearest_ms = max(max(cursors.values()) + _TICK_MS, now_ms + _SHORTEST_LOOKAHEAD_MS)
+    return horizon_ms if horizon_ms >= nearest_ms else None
 
 
 def _lock_by_turns(intervals: Sequence[int], horizon_ms: int, limit: int) -> tuple[list[int], bool]:

@@ -10,7 +10,7 @@ from django.db.models import F, QuerySet
 
 from monitoring.clock import now_ms
 from monitoring.intervals import INTERVALS
-from monitoring.lanes import LANES, LOOKAHEAD_SECONDS, TICK_SECONDS, batches_per_tick, queue_for
+from monitoring.lanes import LANES, TICK_SECONDS, batches_per_tick, queue_for
 from portchecks.inventory.models import DEFAULT_LOCATION, Check
 from portchecks.polling import any_rows
 from portchecks.probing import sql, throttles
@@ -49,13 +49,13 @@ def tick(queue: str, processes: int = 0) -> None:
         room = min(MAX_WAITING_BATCHES - _revive(stalled, now), batches_per_tick(processes))
         intervals, met_limit = intervals_on(queue), False
         if room > 0 and intervals:
-            claims, met_limit = claim_due(intervals, now, room * MAX_BATCH_SIZE)
+            claims, horizon_ms, met_limit = claim_due(intervals, now, room * MAX_BATCH_SIZE)
             own = assign(claims, queue, now)
             count = min(room, math.ceil(len(own) / _SPLIT_ABOVE))
             # Dealt like cards, so that each batch spans the whole window at a share of the rate.
             for first in range(count):
                 _create_batch(own[first::count], now, backlog_before_ms=last.claimed_until_ms)
-            last.claimed_until_ms = now + LOOKAHEAD_SECONDS * 1000
+            last.claimed_until_ms = horizon_ms
         # Last, since a batch that shows life waits for this lock, and stores nothing meanwhile.
         _count_silent_tick(running, now)
         last.at_ms, last.took_ms = now, max(0, now_ms() - now)

@@ -139,11 +139,11 @@ def lock_slots_by_turns(
     """
     if bulk.is_postgres():
         # One by one until there are enough. A lock is a write, and holds up the check's next edit.
+        # COALESCE rules out the index of stored slots, which stale statistics may call empty.
         in_line = f"""
             SELECT in_line.* FROM ({in_line}) AS in_line, LATERAL (
-                SELECT 1 FROM inventory_schedule
-                WHERE port_check_id = in_line.port_check_id AND next_slot_ms < {horizon_ms:d}
-                {_skip_locked()}
+                SELECT 1 FROM inventory_schedule WHERE port_check_id = in_line.port_check_id
+                AND COALESCE(next_slot_ms, {horizon_ms:d}) < {horizon_ms:d} {_skip_locked()}
             ) AS free ORDER BY turn
         """
     return dict(_fetch(f"{in_line} LIMIT {limit:d}", None))

@@ -11,7 +11,7 @@ from portchecks.inventory import writes
 from portchecks.inventory.models import CheckState, Schedule
 from portchecks.probing import dispatch, sql, throttles, writer
 from portchecks.probing.claims import Claimed, claim_due
-from portchecks.probing.models import Batch
+from portchecks.probing.models import Batch, Throttle
 from tests.support.probes import OPEN, result
 
 INTERVALS = dispatch.intervals_on(MINUTELY.queue)
@@ -47,6 +47,45 @@ def test_a_busy_lane_is_on_time_at_once(clock, checks, were_following):
     slots = sorted((each.check_id, each.due_ms) for each in claims)
     assert slots == [(c.pk, next_slot_ms(c.pk, 60, since_ms - 1)) for c in checks]
     assert Schedule.objects.following().count() == len(checks)
+
+
+@pytest.fixture
+def many_checks(clock, team):
+    """A hundred slots a tick, all of them following."""
+    for number in range(6):
+        server = writes.create_server(team, host="127.0.0.1", name=f"server {number}")
+        writes.create_checks(server, range(1, 201))
+    settle(clock)
+
+
+def test_a_late_tick_leaves_what_does_not_fit_to_the_next(clock, many_checks):
+    since_ms = now_ms() + 8000
+    late = claim(clock, 115, after=6.5)
+    assert 100 <= len(late) < 115
+    assert Schedule.objects.following().count() == Schedule.objects.count()
+
+    claims = late + claim(clock, 115, after=3.5)
+    ids = Schedule.objects.values_list("pk", flat=True)
+    slots = [(next_slot_ms(pk, 60, since_ms - 1), pk, 60) for pk in ids]
+    assert claims == sorted(each for each in slots if each[0] < now_ms() + 8000)
+
+
+@pytest.mark.parametrize(
+    ("limit", "after"), [(95, 5), (115, 8.5)], ids=["too many checks", "too late"]
+)
+def test_teams_take_turns_if_waiting_for_the_next_tick_is_no_help(clock, many_checks, limit, after):
+    assert len(claim(clock, limit, after)) == limit
+    assert Schedule.objects.following().count() < Schedule.objects.count()
+
+
+def test_what_a_late_tick_leaves_still_counts_against_the_lane(clock, many_checks, monkeypatch):
+    monkeypatch.setattr(dispatch, "MAX_BATCH_SIZE", 115)
+    for seconds in (6.5, 3.5):
+        clock.shift(seconds)
+        dispatch.tick(MINUTELY.queue)
+    second = Batch.objects.latest("pk")
+    assert second.backlog_before_ms <= min(due_ms for _, due_ms in second.entries)
+    assert not Throttle.objects.exists()
 
 
 @pytest.mark.parametrize("limit", [OVERFULL, CALM])
@@ -128,7 +167,7 @@ def test_a_writer_that_is_behind_leaves_no_check_out_for_good(checks, monkeypatc
 def test_a_slow_tick_calls_no_batch_silent(clock, checks, monkeypatch):
     dispatch.dispatch_for(checks[0])
     Batch.objects.update(state=Batch.State.RUNNING, started_ms=now_ms())
-    monkeypatch.setattr(dispatch, "claim_due", lambda *_: clock.shift(25) or Claimed([]))
+    monkeypatch.setattr(dispatch, "claim_due", lambda *_: clock.shift(25) or Claimed([], 0))
     counts = []
     for _ in range(3):
         dispatch.tick(MINUTELY.queue)

@@ -78,7 +78,7 @@ def test_a_slow_claim_keeps_no_batch_from_showing_life(checks, monkeypatch):
         with ThreadPoolExecutor(1) as thread:
             read = transaction.atomic(lambda: list(free))
             unlocked.extend(thread.submit(on_own_connection, read).result())
-        return claims.Claimed([])
+        return claims.Claimed([], 0)
 
     monkeypatch.setattr(dispatch, "claim_due", claim_due)
     dispatch.tick(MINUTELY.queue)
@@ -253,3 +253,20 @@ def test_an_edit_on_a_full_lane_is_named_if_no_team_had_all_its_turns(
         dispatch.tick(MINUTELY.queue)
     assert Batch.objects.get().size == 8
     assert Throttle.objects.values_list("team_id", "limit").get() == (team.pk, "edit")
+
+
+def test_stale_statistics_do_not_make_each_lock_go_through_all_stored_slots(clock, team):
+    """As after a large import, when PostgreSQL still thinks that every check follows its cursor."""
+    for number in range(10):
+        server = writes.create_server(team, host="127.0.0.1", name=f"server {number}")
+        writes.create_checks(server, range(1, 201))
+    Schedule.objects.update(next_slot_ms=None, offset_ms=0, extra_due_ms=None)
+    rows_read = "SELECT pg_stat_get_xact_tuples_returned('schedule_stored_slots'::regclass)"
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM FULL ANALYZE inventory_schedule")
+        with transaction.atomic():
+            Schedule.objects.update(next_slot_ms=now_ms())
+            [before] = cursor.execute(rows_read).fetchone()
+            assert len(sql.lock_slots_by_turns([60], now_ms() + 1, 500, 500)) == 500
+            [after] = cursor.execute(rows_read).fetchone()
+    assert after - before <= 2000

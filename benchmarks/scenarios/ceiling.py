@@ -93,6 +93,7 @@ def _recover(
     product.manage("shell", "-c", _PAUSE.format(teams=[checks.team for checks in surplus]))
     result.add("Nothing overdue after pausing the surplus", product.settle(_RECOVERY_SECONDS), "s")
     # A missed slot is counted with its check's next result, which may be still to come.
+    run.wait("letting the first round pass", run.interval)
     result.add("Afterwards: caught up in", product.catch_up(_RECOVERY_SECONDS), "s")
     recovered = _holds(run, product, result, kept, "Afterwards")
     result.add("Recovered by itself", recovered, at_least=True)

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from operator import attrgetter
 
-from django.db.models import Count, Exists, Min, OuterRef, QuerySet
+from django.db.models import Count, Min, QuerySet
 
 from monitoring.formatting import counted, span
 from monitoring.lanes import Lane
 from monitoring.lateness import percentile
 from monitoring.observations import Reason
-from monitoring.shares import Limit
 from portchecks.accounts.models import Team
 from portchecks.inventory.models import Schedule, SlotCursor
 from portchecks.operations.health.facts import RATE_SECONDS, RECENT_SECONDS, ThrottledTeam, Work
+from portchecks.operations.health.overload import overloaded
 from portchecks.polling import NOW_MS, any_rows
 from portchecks.probing import sql
 from portchecks.probing.claims import with_extras
@@ -25,8 +25,6 @@ from portchecks.probing.remote.assigning import remote_checks
 _LATE_BATCHES = 3
 # A prober's fault is probed again within a minute, so one that lasts is always this fresh.
 _FAULT_SECONDS = 75
-# A team that is held back for less than this is working off a burst.
-_OVERLOAD_SECONDS = 30
 
 
 def read_probe_work(lane: Lane, now: int) -> Work:
@@ -71,7 +69,7 @@ def read_probe_work(lane: Lane, now: int) -> Work:
         contained_troubles=[
             *_no_network(lately),
             *_too_busy(lately),
-            *_overloaded(lane, throttled),
+            *overloaded(lane, throttled, recent, now),
         ],
         throttled_teams=throttled,
         overdue_slots=unclaimed,
@@ -177,21 +175,3 @@ def _throttled_teams(lane: Lane) -> list[ThrottledTeam]:
         for each in throttles
         if each.team_id in teams
     ]
-
-
-def _overloaded(lane: Lane, throttled: Sequence[ThrottledTeam]) -> Iterator[str]:
-    """One team beyond its share is that team's matter. Most of them means too small a lane."""
-    lasting = {
-        each.team
-        for each in throttled
-        if each.seconds >= _OVERLOAD_SECONDS and each.limit in (Limit.TIME, Limit.SOCKETS)
-    }
-    if not lasting:
-        return
-    on_lane = Schedule.objects.filter(
-        interval__in=intervals_on(lane.queue), port_check__server__team=OuterRef("pk")
-    )
-    teams = Team.objects.filter(Exists(on_lane)).count()
-    if 2 * len(lasting) > teams > 0:
-        whom = f"{len(lasting):,} of its {teams:,} teams" if teams > 1 else "its only team"
-        yield f"Overloaded: it cannot keep up with {whom}."

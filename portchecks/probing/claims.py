@@ -1,6 +1,7 @@
 """Takes what falls due off the schedule, so that nobody else takes it too."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -99,16 +100,19 @@ def _horizon_that_fits(
     """
     if not 0 < room <= len(followers):
         return None
+    # Short of `room`, since a batch that is full gets no fork.
     horizon_ms = sorted(each.due_ms for each in followers)[room - 1]
     nearest_ms = max(max(cursors.values()) + _TICK_MS, now_ms + _SHORTEST_LOOKAHEAD_MS)
     return horizon_ms if horizon_ms >= nearest_ms else None
 
 
 def _lock_by_turns(intervals: Sequence[int], horizon_ms: int, limit: int) -> tuple[list[int], bool]:
-    """The checks' ids, and whether they fill the tick or a team's share of it."""
-    most = _most_turns(intervals, limit)
-    turns = sql.lock_slots_by_turns(intervals, horizon_ms, limit, most)
-    return list(turns), len(turns) == limit or (most < limit and most in turns.values())
+    """The ids of the checks to claim, and whether they fill the tick or a team has more."""
+    most, by_team = _most_turns(intervals, limit), defaultdict(list)
+    for check_id, team_id in sql.lock_slots_by_turns(intervals, horizon_ms, limit):
+        by_team[team_id].append(check_id)
+    ids = [check_id for own in by_team.values() for check_id in own[:most]]
+    return ids, len(ids) == limit or any(len(own) > most for own in by_team.values())
 
 
 def _most_turns(intervals: Sequence[int], limit: int) -> int:

@@ -120,22 +120,19 @@ def lock_slots(intervals: Sequence[int], horizon_ms: int, limit: int) -> list[in
 
 
 def lock_slots_by_turns(
-    intervals: Sequence[int], horizon_ms: int, limit: int, most_turns: int
-) -> dict[int, int]:
+    intervals: Sequence[int], horizon_ms: int, limit: int
+) -> list[tuple[int, int]]:
     """As `lock_slots`, but each team's oldest slot, then each team's second, and so on.
 
-    Returns each check's turn, by its id.
+    Each row is a check's id and its team's.
     """
-    # A slot that an edit holds uses up a turn, so `limit` alone must not bound them.
-    within_share = f"WHERE turn <= {most_turns:d}" if most_turns < limit else ""
     in_line = f"""
-        SELECT port_check_id, turn FROM (
-            SELECT due.port_check_id,
-                row_number() OVER (PARTITION BY s.team_id ORDER BY due.next_slot_ms) AS turn
-            FROM (SELECT port_check_id, next_slot_ms {_stored_slots(intervals, horizon_ms)}) AS due
-            JOIN inventory_check c ON c.id = due.port_check_id
-            JOIN inventory_server s ON s.id = c.server_id
-        ) AS ranked {within_share} ORDER BY turn
+        SELECT due.port_check_id, s.team_id,
+            row_number() OVER (PARTITION BY s.team_id ORDER BY due.next_slot_ms) AS turn
+        FROM (SELECT port_check_id, next_slot_ms {_stored_slots(intervals, horizon_ms)}) AS due
+        JOIN inventory_check c ON c.id = due.port_check_id
+        JOIN inventory_server s ON s.id = c.server_id
+        ORDER BY turn
     """
     if bulk.is_postgres():
         # One by one until there are enough. A lock is a write, and holds up the check's next edit.
@@ -146,7 +143,8 @@ def lock_slots_by_turns(
                 AND COALESCE(next_slot_ms, {horizon_ms:d}) < {horizon_ms:d} {_skip_locked()}
             ) AS free ORDER BY turn
         """
-    return dict(_fetch(f"{in_line} LIMIT {limit:d}", None))
+    rows = _fetch(f"{in_line} LIMIT {limit:d}", None)
+    return [(check_id, team_id) for check_id, team_id, _turn in rows]
 
 
 def claim_slots(

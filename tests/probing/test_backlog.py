@@ -1,6 +1,7 @@
 """A busy lane passes over what is overdue, and any other lane catches up."""
 
 import pytest
+from django.db.models import F
 
 from monitoring.clock import now_ms
 from monitoring.lanes import MINUTELY
@@ -58,8 +59,11 @@ def many_checks(clock, team):
     settle(clock)
 
 
-def test_a_late_tick_leaves_what_does_not_fit_to_the_next(clock, many_checks):
+@pytest.mark.parametrize("stored", [0, 8])
+def test_a_late_tick_leaves_what_does_not_fit_to_the_next(clock, many_checks, stored):
     since_ms = now_ms() + 8000
+    soonest = list(Schedule.objects.order_by("next_slot_ms").values_list("pk", flat=True)[:stored])
+    Schedule.objects.filter(pk__in=soonest).update(next_slot_ms=F("next_slot_ms"))
     late = claim(clock, 115, after=6.5)
     assert 100 <= len(late) < 115
     assert Schedule.objects.following().count() == Schedule.objects.count()

@@ -238,6 +238,17 @@ def test_a_team_that_is_alone_fills_the_tick_around_a_locked_slot(crowded, check
     assert (len(claimed.claims), claimed.met_limit) == (8, True)
 
 
+def test_locked_slots_use_up_none_of_a_capped_teams_share(crowded, team, other_team):
+    Schedule.objects.filter(port_check__server__team=other_team).update(
+        next_slot_ms=now_ms() + 9000
+    )
+    oldest = list(Check.objects.of(team).order_by("pk").values_list("pk", flat=True)[:6])
+    Schedule.objects.filter(pk__in=oldest).update(next_slot_ms=now_ms() - 7000)
+    with holding(Schedule.objects.filter(pk__in=oldest)):
+        claimed = transaction.atomic(claims.claim_due)([10], now_ms(), 12)
+    assert (len(claimed.claims), claimed.met_limit) == (6, True)
+
+
 def test_an_edit_on_a_full_lane_is_named_if_no_team_had_all_its_turns(
     crowded, team, other_team, monkeypatch
 ):
@@ -267,6 +278,6 @@ def test_stale_statistics_do_not_make_each_lock_go_through_all_stored_slots(cloc
         with transaction.atomic():
             Schedule.objects.update(next_slot_ms=now_ms())
             [before] = cursor.execute(rows_read).fetchone()
-            assert len(sql.lock_slots_by_turns([60], now_ms() + 1, 500, 500)) == 500
+            assert len(sql.lock_slots_by_turns([60], now_ms() + 1, 500)) == 500
             [after] = cursor.execute(rows_read).fetchone()
     assert after - before <= 2000

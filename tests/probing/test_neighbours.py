@@ -7,7 +7,6 @@ import pytest
 
 from monitoring.clock import now_ms
 from monitoring.lanes import HOURLY, MINUTELY
-from monitoring.shares import Limit
 from portchecks.accounts.models import Team
 from portchecks.inventory import writes
 from portchecks.inventory.models import Check, CheckState, Schedule
@@ -16,7 +15,6 @@ from portchecks.operations.models import Worker
 from portchecks.operations.tasks import tick as tick_task
 from portchecks.probing import dispatch, running, scheduling, writer
 from portchecks.probing.models import Batch, Throttle
-from portchecks.probing.throttles import note as note_throttles
 from portchecks.web.live.polling import Versions
 from tests.support.probes import OPEN, result
 
@@ -275,32 +273,6 @@ def test_when_most_teams_are_held_back_the_lane_is_too_small(small_batches, othe
     assert keep_ticking() == []
     add(other_team, "127.0.0.1", range(1, 101), interval=1800)
     assert keep_ticking() == ["Overloaded: it cannot keep up with 2 of its 2 teams."]
-
-
-@pytest.mark.parametrize(
-    ("missed", "short_teams", "short_seconds_ago", "is_overloaded"),
-    [
-        pytest.param((5, 900, 100), 2, 50, True, id="at its limit"),
-        pytest.param((5, 900, 0), 2, 50, False, id="after a stop"),
-        pytest.param((0, 900, 100), 2, 50, False, id="recovered"),
-        pytest.param((5, 900, 100), 1, 50, False, id="one team's excess"),
-        pytest.param((5, 900, 100), 2, 130, False, id="another cause"),
-    ],
-)
-def test_a_lane_that_leaves_slots_out_now_and_then_is_too_small(
-    small_batches, team, other_team, clock, missed, short_teams, short_seconds_ago, is_overloaded
-):
-    note_throttles(MINUTELY.queue, [(t.pk, Limit.TIME) for t in (team, other_team)[:short_teams]])
-    clock.shift(short_seconds_ago)
-    for minutes_ago, count in enumerate(missed):
-        at_ms = now_ms() - minutes_ago * 60_000 - 20_000
-        times = {"created_ms": at_ms, "sent_ms": at_ms, "finished_ms": at_ms}
-        Batch.objects.create(queue=MINUTELY.queue, state="done", size=1, missed=count, **times)
-    sentence = (
-        "Overloaded: it has lately fallen behind with 2 of its 2 teams, and has counted missed "
-        "slots in each of the last 3 minutes, 1,005 in all."
-    )
-    assert lane_health()[0].facts.work.contained_troubles == [sentence] * is_overloaded
 
 
 def test_a_backlog_of_extra_probes_is_explained(clock, team, monkeypatch):

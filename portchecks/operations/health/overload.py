@@ -12,7 +12,6 @@ from portchecks.operations.health.facts import ThrottledTeam
 from portchecks.probing.dispatch import intervals_on
 from portchecks.probing.models import Batch, Throttle
 
-_OF_CAPACITY = (Limit.TIME, Limit.SOCKETS)
 # A team that is held back for less than this is working off a burst.
 _LASTING_SECONDS = 30
 _MINUTE_MS = 60_000
@@ -29,7 +28,7 @@ def overloaded(
     lasting = {
         each.team
         for each in throttled
-        if each.seconds >= _LASTING_SECONDS and each.limit in _OF_CAPACITY
+        if each.seconds >= _LASTING_SECONDS and each.limit in (Limit.TIME, Limit.SOCKETS)
     }
     missed = _missed_by_minute(finished, now)
     if whom := _as_majority(lane, lasting):
@@ -48,21 +47,23 @@ def _missed_by_minute(finished: Sequence[Batch], now: int) -> list[int]:
     ]
 
 
-def _short_lately(lane: Lane, now: int) -> set[int]:
+def _short_lately(lane: Lane, now: int) -> list[str]:
+    """Of time, since a team's silent ports can leave it short of sockets on any lane."""
     spells = Throttle.objects.filter(
-        queue=lane.queue, limit__in=_OF_CAPACITY, at_ms__range=(now - _SHORT_LATELY_MS, now)
+        queue=lane.queue, limit=Limit.TIME, at_ms__range=(now - _SHORT_LATELY_MS, now)
     )
-    return set(spells.values_list("team_id", flat=True))
+    return list(Team.objects.filter(pk__in=spells.values("team_id")).values_list("slug", flat=True))
 
 
-def _as_majority(lane: Lane, teams: Collection[object]) -> str:
-    """Words for them, if they are most of the lane's teams."""
-    if not teams:
+def _as_majority(lane: Lane, slugs: Collection[str]) -> str:
+    """Words for those that still have checks on the lane, if they are most of its teams."""
+    if not slugs:
         return ""
     on_lane = Schedule.objects.filter(
         interval__in=intervals_on(lane.queue), port_check__server__team=OuterRef("pk")
     )
-    total = Team.objects.filter(Exists(on_lane)).count()
-    if not 2 * len(teams) > total > 0:
+    teams = set(Team.objects.filter(Exists(on_lane)).values_list("slug", flat=True))
+    affected, total = len(teams.intersection(slugs)), len(teams)
+    if 2 * affected <= total:
         return ""
-    return f"{len(teams):,} of its {total:,} teams" if total > 1 else "its only team"
+    return f"{affected:,} of its {total:,} teams" if total > 1 else "its only team"

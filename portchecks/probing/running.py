@@ -19,9 +19,9 @@ from monitoring.resolver import Resolver
 from monitoring.state import is_still_due
 from monitoring.vetting import vetted
 from portchecks import bulk
-from portchecks.probing import names, services, shutdown, sql
+from portchecks.probing import backlog, names, services, shutdown, sql
 from portchecks.probing.claims import CAPPED_SHARE
-from portchecks.probing.dispatch import MAX_BATCH_SIZE
+from portchecks.probing.dispatch import MAX_BATCH_SIZE, intervals_on
 from portchecks.probing.models import Batch
 from portchecks.probing.stalls import Stalls
 from portchecks.probing.writer import BatchWriter
@@ -94,14 +94,19 @@ def own_resolver() -> Resolver:
 def _may_fork(batch: Batch, probes: Sequence[Probe]) -> bool:
     """A fork connects whether or not its results can be stored, and takes the cores from the ticks.
 
-    A thread slows down with the writer beside it. So that probes a batch that is full, or in which
-    one team could make the others late.
+    A thread slows down with the writer beside it. So that probes a full batch on a busy lane, or
+    one in which a team could make the others late. A calm lane has the cores to catch up with.
     """
     is_first_attempt = batch.attempts == 1  # Its fork may be what failed the last time.
     by_team = Counter(probe.team_id for probe in probes).values()
     is_dominated = len(by_team) > 1 and max(by_team) > _DOMINANT_SHARE * MAX_BATCH_SIZE
-    is_full = batch.size >= MAX_BATCH_SIZE
-    return batch.queue == MINUTELY.queue and is_first_attempt and not (is_full or is_dominated)
+    if batch.queue != MINUTELY.queue or not is_first_attempt or is_dominated:
+        return False
+    return batch.size < MAX_BATCH_SIZE or not _is_busy(batch.queue)
+
+
+def _is_busy(queue: str) -> bool:
+    return backlog.is_busy(backlog.regular_slots(intervals_on(queue)), MAX_BATCH_SIZE)
 
 
 def _still_wanted(batch: Batch) -> list[Probe]:

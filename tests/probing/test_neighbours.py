@@ -88,10 +88,17 @@ def test_only_the_minutely_lanes_large_batches_go_ahead_of_other_work(
 
 
 @pytest.mark.parametrize(
-    ("counts", "forks"), [((2, 2, 1), 1), ((5,), 1), ((3, 1), 0), ((2, 2, 2), 0)]
+    ("counts", "interval", "forks"),
+    [
+        pytest.param((2, 2, 1), 10, 1, id="shared"),
+        pytest.param((5,), 10, 1, id="one team alone"),
+        pytest.param((3, 1), 60, 0, id="dominated"),
+        pytest.param((2, 2, 2), 10, 0, id="full on a busy lane"),
+        pytest.param((2, 2, 2), 60, 1, id="full while a calm lane catches up"),
+    ],
 )
 def test_a_full_or_dominated_batch_does_not_go_ahead_of_other_work(
-    clock, db, listener, monkeypatch, counts, forks
+    clock, db, listener, monkeypatch, counts, interval, forks
 ):
     monkeypatch.setattr("monitoring.batch.FORK_ABOVE", 0)
     monkeypatch.setattr(running, "MAX_BATCH_SIZE", 6)
@@ -99,7 +106,7 @@ def test_a_full_or_dominated_batch_does_not_go_ahead_of_other_work(
     teams = [Team.objects.create(name=name, slug=name) for name in "abc"[: len(counts)]]
     for team, count in zip(teams, counts, strict=True):
         for _ in range(count):
-            make_slots_due(add(team, "127.0.0.1", [listener.port], interval=60))
+            make_slots_due(add(team, "127.0.0.1", [listener.port], interval=interval))
     run_tick()
     assert (tuple(map(probed, teams)), fork.call_count) == (counts, forks)
 
